@@ -1,0 +1,63 @@
+"""Find seizures in EEG: on any montage, on a laptop, with scores that can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ictal.detection.detect import detect
+    from ictal.detection.detector import Detector
+    from ictal.detection.result import Detection
+    from ictal.errors import IctalError
+    from ictal.evaluation.evaluate import evaluate
+    from ictal.events.event import Event
+    from ictal.features.extract import extract_features
+    from ictal.recordings.reading import read
+    from ictal.recordings.recording import Recording
+    from ictal.recordings.simulator import simulate
+    from ictal.scoring.score import score
+    from ictal.training.train import train
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Detection",
+    "Detector",
+    "Event",
+    "IctalError",
+    "Recording",
+    "detect",
+    "evaluate",
+    "extract_features",
+    "read",
+    "score",
+    "simulate",
+    "train",
+]
+
+# Names load on first use, so that `import ictal` costs nothing.
+_HOMES = {
+    "Detection": "detection.result",
+    "Detector": "detection.detector",
+    "Event": "events.event",
+    "IctalError": "errors",
+    "Recording": "recordings.recording",
+    "detect": "detection.detect",
+    "evaluate": "evaluation.evaluate",
+    "extract_features": "features.extract",
+    "read": "recordings.reading",
+    "score": "scoring.score",
+    "simulate": "recordings.simulator",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"ictal.{_HOMES[name]}"), name)
+    if name in ("estimators", "reports"):
+        return import_module(f"ictal.{name}")
+    raise AttributeError(f"module 'ictal' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "estimators", "reports"]

@@ -1,0 +1,64 @@
+"""The `ictal` command: finds the subcommand, and turns failures into one line and an exit status."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ictal import __version__
+from ictal.cli.console import complain, explain
+from ictal.errors import IctalError, OptionError
+
+COMMANDS = (
+    "demo",
+    "inspect",
+    "detect",
+    "train",
+    "evaluate",
+    "score",
+    "review",
+    "watch",
+    "segments",
+    "reproduce",
+    "fetch",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"ictal.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (IctalError, OSError) as error:
+            complain(explain(error))
+            ctx.exit(2 if isinstance(error, OptionError) else 1)
+        except KeyboardInterrupt:
+            complain("Interrupted.")
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="ictal")
+def ictal() -> None:
+    """Find seizures in EEG. Research software, not a medical device."""
+
+
+def main() -> None:
+    """Run the command line."""
+    # Work is spread over threads by `--jobs`; a BLAS pool beneath each would only fight them for cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    ictal(sys.argv[1:], prog_name="ictal")

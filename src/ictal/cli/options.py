@@ -1,0 +1,70 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+RECIPES = ("default", "kumar2022", "rajaguru2016", "gaidar2020", "rajendran2019", "murugavel2016")
+
+
+def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    if text is None:
+        return None
+    if names := tuple(name.strip() for name in text.split(",") if name.strip()):
+        return names
+    raise click.BadParameter("name at least one channel.")
+
+
+def _split_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if unsplit := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"write NAME=VALUE, not {unsplit[0]!r}.")
+    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+jobs = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads to use. [default: all cores]"
+)
+cluster = click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+channels = click.option(
+    "--channels",
+    metavar="A,B",
+    callback=_split_names,
+    help="Use only these channels, or pairs such as F7-T7.",
+)
+unit = click.option(
+    "--unit", metavar="UNIT", help="Unit of channels whose header gives none: uV, mV, V or nV."
+)
+labels = click.option("--labels", type=EXISTING, help="A sheet of seizure times, or a reviewed folder.")
+times = click.option(
+    "--times",
+    type=click.Choice(["elapsed", "clock"]),
+    help="How to read a sheet's 00:10:30, if both ways fit.",
+)
+model = click.option("--model", type=EXISTING, help="A model from `ictal train`. [default: the bundled one]")
+threshold = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Probability that starts an event. [default: the model's]",
+)
+recipe = click.option(
+    "--recipe", type=click.Choice(RECIPES), default="default", show_default=True, help="The method."
+)
+recipe_options = click.option(
+    "--option",
+    "options",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_split_settings,
+    help="A recipe's option.",
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    metavar="N",
+    help="Seeds all sampling. [default: 0]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

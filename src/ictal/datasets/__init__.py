@@ -1,0 +1,1 @@
+"""Folders to subjects, recordings and events; segments; downloads."""

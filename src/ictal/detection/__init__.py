@@ -1,0 +1,1 @@
+"""The stream from samples to scores to events."""

@@ -1,0 +1,33 @@
+"""Failures that the user can mend. Each message says what was found, where, and what to do next."""
+
+
+class IctalError(ValueError):
+    """Base of every error that ictal raises for bad input."""
+
+
+class OptionError(IctalError):
+    """The call itself is wrong, whatever the data."""
+
+
+class RecordingError(IctalError):
+    """A recording or clip can't be read."""
+
+
+class ChannelError(RecordingError):
+    """A recording lacks the channels that are needed, or their unit is unknown."""
+
+
+class LabelError(IctalError):
+    """Labels can't be read, or don't fit their recording. One line per problem."""
+
+
+class ModelError(IctalError):
+    """A model file is damaged, too new, or made for another job."""
+
+
+class TrainingError(IctalError):
+    """The data can't support a model."""
+
+
+class IctalWarning(UserWarning):
+    """Something was read or done differently from what its file claims."""

@@ -1,0 +1,1 @@
+"""What a seizure is; label files, event files and review decisions."""

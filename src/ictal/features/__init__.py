@@ -1,0 +1,1 @@
+"""Arrays to arrays, by compiled kernels."""

@@ -1,0 +1,1 @@
+"""Fitted steps as arrays, and the model file."""

@@ -1,0 +1,126 @@
+"""What a method declares, so that one stream, one trainer and one model file can serve them all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.models.step import Rows, Step
+
+Layout = Literal["per_channel", "side_by_side", "sequence"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrainingRows:
+    """What a recipe is fitted on.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_rows, width)
+    classes : ndarray of shape (n_rows,)
+        Class numbers from 0, each present. For recordings, 1 is seizure.
+    weights : ndarray of shape (n_rows,)
+        Mean 1. They balance subjects and undo the sampling; a method that takes no weights may ignore them.
+    recording_ids : ndarray of shape (n_rows,)
+        Equal for rows of one recording, or of one group of clips.
+    n_channels : int
+        How many channels lie side by side in a row; 1 for the `per_channel` layout.
+    """
+
+    rows: Rows
+    classes: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    recording_ids: NDArray[np.intp]
+    n_channels: int
+    rate_hz: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(ABC):
+    """A method: signal to windows to features to rows to probabilities.
+
+    A subclass is a frozen dataclass. Its fields are the user's options (str, Literal, int, float or bool),
+    and are stored in the model. It imports scikit-learn only inside `fit`, so that detection never does.
+    """
+
+    name: ClassVar[str]
+
+    rate_hz: ClassVar[float | None] = None
+    """The rate that recordings are brought to. None: the lowest among the training recordings."""
+
+    lowpass_hz: ClassVar[float | None] = None
+    """Where the resampling filter halves the amplitude. None: it only prevents aliasing."""
+
+    window_s: ClassVar[float] = 2.0
+    """Each second is judged by the window centred on it. Edges and gaps are padded by mirroring."""
+
+    margin_s: ClassVar[float] = 0.0
+    """Signal on both sides of a window, in which the recipe's own filter settles."""
+
+    training_step_s: ClassVar[int] = 1
+    """Train on every n-th second: the window's length, for a method whose windows do not overlap."""
+
+    layout: ClassVar[Layout] = "per_channel"
+    """`per_channel` serves any montage. The others fix the channels, and make one row of a window."""
+
+    leads: ClassVar[tuple[str, ...] | None] = None
+    """The bipolar pairs that the method uses where the recordings have them. None: all."""
+
+    max_rows: ClassVar[int] = 20_000
+    """The most rows that `fit` is given."""
+
+    tuning_folds: ClassVar[int] = 3
+    """Inner folds whose held-out scores set the calibration and the threshold. 0: decide at even odds."""
+
+    row_context_s: ClassVar[tuple[int, int]] = (0, 0)
+    """Seconds of features before and after a second that `rows` reads."""
+
+    evidence_context_s: ClassVar[tuple[int, int]] = (0, 0)
+    """Seconds of scores before and after a second that `evidence` reads."""
+
+    @property
+    def preictal_s(self) -> float | None:
+        """If set, only this many seconds before each seizure count as background in training."""
+        return None
+
+    @abstractmethod
+    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+        """Map finite windows (n, n_channels, n_samples) to finite features (n, n_channels, n_features).
+
+        The first and last `n_margin` samples are the margin; whole clips have none. Runs on one thread.
+        A window's features must be bit-identical whatever else is in the batch.
+        """
+
+    def rows(self, features: Rows, first_s: int, wanted: NDArray[np.intp], channels: Sequence[str]) -> Rows:
+        """Lay out the seconds at the indices `wanted` as (n_wanted, rows per second, width).
+
+        `features` is (n_seconds, n_channels, n_features), starts at second `first_s` of the recording,
+        covers `row_context_s` around the wanted seconds, and is NaN where a channel can't be judged.
+        """
+        chosen = features[wanted]
+        if self.layout == "per_channel":
+            return chosen
+        return chosen.reshape(len(wanted), 1, features.shape[1] * features.shape[2])
+
+    @abstractmethod
+    def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
+        """Fit the method, and export it as a step that maps rows to class probabilities."""
+
+    def evidence(self, probabilities: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
+        """Pool the rows' seizure probabilities, (n_seconds, rows per second), into log-odds per second.
+
+        The input includes `evidence_context_s`, which the result leaves out. NaN marks a row, and in the
+        result a second, that can't be judged.
+        """
+        judged = ~np.isnan(probabilities)
+        with np.errstate(invalid="ignore"):
+            return log_odds(np.where(judged, probabilities, 0).sum(axis=1) / judged.sum(axis=1))
+
+
+def log_odds(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return finite log-odds, even for a classifier that is certain."""
+    bounded = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(bounded / (1 - bounded)))

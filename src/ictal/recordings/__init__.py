@@ -1,0 +1,1 @@
+"""Files to microvolts, lazily; channel names; montages; the simulator."""

@@ -1,0 +1,1 @@
+"""Plots, HTML and the review page."""

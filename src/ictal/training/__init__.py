@@ -1,0 +1,1 @@
+"""Sampling, fitting and thresholds, for recordings and segments."""
