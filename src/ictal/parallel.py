@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from ictal.errors import OptionError
@@ -55,10 +56,23 @@ class Workers:
     def map(self, job: Callable[[Item], Result], items: Iterable[Item], stage: str) -> Iterator[Result]:
         """Yield `job(item)` in order. For a cluster, `job` and the items must pickle and paths be absolute."""
         pending = list(items)
-        for n_done, result in enumerate(map_threads(job, pending, self.jobs), start=1):
+        if self.cluster:
+            from ictal.cluster import map_cluster
+
+            results = map_cluster(job, pending, self.cluster)
+        else:
+            results = map_threads(job, pending, self.jobs)
+        for n_done, result in enumerate(results, start=1):
             if self.progress:
                 self.progress(stage, n_done, len(pending))
             yield result
+
+    def require_paths(self, paths: Iterable[Path]) -> None:
+        """Raise `OptionError` unless a cluster's workers see those of these files and folders that exist."""
+        if self.cluster:
+            from ictal.cluster import require_paths
+
+            require_paths([path.absolute() for path in paths if path.exists()], self.cluster)
 
     def threads_per_job(self, n_jobs: int) -> int:
         """Return how many threads each of `n_jobs` simultaneous jobs may use."""

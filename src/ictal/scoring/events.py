@@ -1,6 +1,6 @@
 """Counting seizures found, seizures missed and false alarms, by the SzCORE rules (Dan et al., 2024).
 
-The work is done on lists of spans, so its cost depends on the number of events and not on a recording's length.
+The work is done on lists of spans, so its cost depends on the number of events, not on a recording's length.
 """
 
 import math
