@@ -1,0 +1,183 @@
+"""The cells of CSV, TSV and workbook files, and tables that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+from ictal.errors import LabelError
+
+MAX_FILE_BYTES = 20_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_ROWS = 200_000
+MAX_CELLS = 5_000_000
+
+Cell = str | float | time | date | datetime | timedelta
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DIALECT_SAMPLE = 4096
+_FORMULA = re.compile(r"\s*(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[=+\-@]")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A row that is not empty. Text is trimmed; a workbook's numbers, dates and times keep their type."""
+
+    number: int
+    cells: tuple[Cell, ...]
+    worksheet: str = ""
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(map(cell_text, self.cells))
+
+    @property
+    def place(self) -> str:
+        """Where a person finds this row."""
+        return f"sheet {self.worksheet!r}, row {self.number}" if self.worksheet else f"row {self.number}"
+
+    def cell(self, column: int | None) -> Cell:
+        """Return a cell, or empty text where the row has none."""
+        return "" if column is None or column >= len(self.cells) else self.cells[column]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A file's rows, worksheet after worksheet. A workbook has no `delimiter`."""
+
+    rows: tuple[Row, ...]
+    delimiter: str | None
+
+
+def cell_text(cell: Cell) -> str:
+    """Return a cell as a person would type it: the number 3 is "3", not "3.0"."""
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a label file saved as UTF-8, UTF-16 or Windows-1252."""
+    return _decode(path, _read_bytes(path))
+
+
+def read_table(path: Path, *, delimiter: str | None = None) -> Table:
+    """Read a text table or a workbook (XLSX, XLS, ODS), whatever its name ends in.
+
+    Parameters
+    ----------
+    delimiter : str, optional
+        For formats that prescribe one. Otherwise comma, semicolon, tab and bar are told apart.
+    """
+    content = _read_bytes(path)
+    if content.startswith(_WORKBOOK_SIGNATURES):
+        return Table(_workbook_rows(path, content), None)
+    text = _decode(path, content)
+    delimiter = delimiter or _find_delimiter(text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
+    records: list[list[str]] = []
+    try:
+        for record in reader:
+            records.append(record)
+            _check_size(path, len(records), len(record))
+    except csv.Error as error:
+        raise LabelError(f"{path}, row {len(records) + 1}: {error}. Look for an unclosed quote.") from None
+    return Table(tuple(_rows(records, "")), delimiter)
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, delimiter: str) -> str:
+    """Return a table as text. A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    for row in (header, *rows):
+        cells = ("" if cell is None else str(cell).replace("\r", " ") for cell in row)
+        writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    return text.getvalue()
+
+
+def _read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise LabelError(
+            f"{path} is over {MAX_FILE_BYTES // 10**6} MB, the limit for labels. Is it the right file?"
+        )
+    return content
+
+
+def _decode(path: Path, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise LabelError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return io.StringIO(str(text), newline=None).read()
+
+
+def _find_delimiter(text: str) -> str:
+    from clevercsv import Sniffer
+
+    dialect = Sniffer().sniff(text[:_DIALECT_SAMPLE], delimiters=[",", ";", "\t", "|"])
+    return (dialect and dialect.delimiter) or ","
+
+
+def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    rows: list[Row] = []
+    try:
+        _check_unpacked_size(path, content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+        for name in names:
+            sheet = workbook.get_sheet_by_name(name)
+            last_row, last_column = sheet.end or (0, 0)
+            _check_size(path, len(rows) + last_row + 1, last_column + 1)
+            # A failed formula must not pass for an empty cell, which would mean "no seizure".
+            records = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            rows += _rows(records, name if len(names) > 1 else "")
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise LabelError(f"{path} can't be read as a workbook ({error}). Save it as XLSX or CSV.") from None
+    return tuple(rows)
+
+
+def _check_unpacked_size(path: Path, content: bytes) -> None:
+    if content.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise LabelError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
+
+
+def _check_size(path: Path, n_rows: int, n_columns: int) -> None:
+    if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
+        raise LabelError(
+            f"{path} has over {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Delete those that hold no labels."
+        )
+
+
+def _rows(records: Iterable[Sequence[object]], worksheet: str) -> Iterable[Row]:
+    for number, record in enumerate(records, start=1):
+        cells = tuple(map(_cell, record))
+        if any(cell != "" for cell in cells):
+            yield Row(number, cells, worksheet)
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, str):
+        text = unicodedata.normalize("NFC", value.translate(_INVISIBLE)).strip()
+        return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return float(value)
+    if isinstance(value, time | date | timedelta):
+        return value
+    return str(getattr(value, "value", value))
