@@ -54,7 +54,7 @@ class Workers:
     progress: Progress | None = None
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item], stage: str) -> Iterator[Result]:
-        """Yield `job(item)` in order. For a cluster, `job` and the items must pickle and paths be absolute."""
+        """Yield `job(item)` in order. On a cluster, jobs and items must pickle and paths be absolute."""
         pending = list(items)
         if self.cluster:
             from ictal.cluster import map_cluster

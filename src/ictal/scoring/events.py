@@ -5,14 +5,12 @@ The work is done on lists of spans, so its cost depends on the number of events,
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ictal.errors import OptionError
-from ictal.events.event import Event, of_kind
-
-Span = tuple[float, float]
-"""Start and stop in seconds, half-open."""
+from ictal.events.event import Event
+from ictal.scoring.spans import Span, cut, merge, spans_of, split
 
 DAY_S = 86_400
 _GRID_HZ = 10
@@ -105,15 +103,15 @@ def count_events(
     The `ignore` spans of `reference` are cut out of both lists and out of the duration.
     """
     labels = list(reference)
-    ignored = _merge(_spans(of_kind(labels, "ignore")), 0)
-    seizures = _merge(_cut(_spans(of_kind(labels, "seizure")), ignored), tolerances.merge_s)
-    alarms = _merge(_cut(_spans(of_kind(found, "seizure")), ignored), 0)
-    merged_alarms = _split(_merge(alarms, tolerances.merge_s), tolerances.split_s)
+    ignored = merge(spans_of(labels, "ignore"), 0)
+    seizures = merge(cut(spans_of(labels, "seizure"), ignored), tolerances.merge_s)
+    alarms = merge(cut(spans_of(found, "seizure"), ignored), 0)
+    merged_alarms = split(merge(alarms, tolerances.merge_s), tolerances.split_s)
 
     def widen(span: Span) -> Span:
         return max(0, span[0] - tolerances.before_s), min(duration_s, span[1] + tolerances.after_s)
 
-    targets = [widen(piece) for piece in _split(seizures, tolerances.split_s)]
+    targets = [widen(piece) for piece in split(seizures, tolerances.split_s)]
     alarm_cover = _Cover(merged_alarms, duration_s)
     hits = [target for target in targets if alarm_cover.first_overlap_s(target) is not None]
     hit_cover = _Cover(hits, duration_s)
@@ -125,7 +123,7 @@ def count_events(
         hits=len(hits),
         misses=len(targets) - len(hits),
         false_alarms=sum(hit_cover.first_overlap_s(alarm) is None for alarm in merged_alarms),
-        duration_s=sum(stop - start for start, stop in _cut([(0, duration_s)], ignored)),
+        duration_s=sum(stop - start for start, stop in cut([(0, duration_s)], ignored)),
         delays_s=tuple(first_s - onset_s for first_s, onset_s in firsts_s if first_s is not None),
     )
 
@@ -146,41 +144,3 @@ class _Cover:
             return None
         shared = max(first, self._cells[index][0])
         return shared / _GRID_HZ if shared < stop else None
-
-
-def _spans(events: Iterable[Event]) -> list[Span]:
-    return [(event.onset_s, event.end_s) for event in events]
-
-
-def _merge(spans: Iterable[Span], gap_s: float) -> list[Span]:
-    merged: list[Span] = []
-    for start, stop in sorted(spans):
-        if merged and start - merged[-1][1] < gap_s:
-            merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
-        else:
-            merged.append((start, stop))
-    return merged
-
-
-def _split(spans: Iterable[Span], longest_s: float) -> list[Span]:
-    pieces = []
-    for start, stop in spans:
-        while stop - start > longest_s:
-            pieces.append((start, start + longest_s))
-            start += longest_s
-        pieces.append((start, stop))
-    return pieces
-
-
-def _cut(spans: Iterable[Span], holes: Sequence[Span]) -> list[Span]:
-    """Return what is left of `spans` outside `holes`, which are sorted and do not overlap."""
-    left = []
-    for start, stop in spans:
-        index = bisect_right(holes, start, key=lambda hole: hole[1])
-        while index < len(holes) and holes[index][0] < stop:
-            left.append((start, holes[index][0]))
-            start = holes[index][1]
-            index += 1
-        left.append((start, stop))
-    # Adding an onset and a duration leaves slivers of rounding at a hole's edge, which are not events.
-    return [(start, stop) for start, stop in left if stop - start > 1e-6]

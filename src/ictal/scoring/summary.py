@@ -1,0 +1,179 @@
+"""From recordings to one set of figures: counts add up within a subject, and subjects are averaged."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.events.event import Event
+from ictal.scoring.events import DAY_S, EventCounts, Tolerances, count_events, ratio
+from ictal.scoring.windows import Roc, mark_seconds, roc
+
+FIGURES = (
+    "event_f1",
+    "event_sensitivity",
+    "event_precision",
+    "false_alarms_per_day",
+    "median_delay_s",
+    "window_sensitivity",
+    "window_specificity",
+    "window_precision",
+    "window_f1",
+    "auroc",
+)
+"""What is averaged over subjects."""
+
+COUNTS = ("recordings", "hours", "hours_not_judged", "seizures", "hits", "misses", "false_alarms")
+"""What is added over subjects."""
+
+HOUR_S = 3600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Comparison:
+    """One recording's labels beside what a detector found in it.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_seconds,) or None
+        The detector's score for each second, NaN where it did not judge.
+    """
+
+    name: str
+    subject: str
+    reference: tuple[Event, ...]
+    found: tuple[Event, ...]
+    duration_s: float
+    scores: NDArray[np.floating] | None = None
+    start: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """How well a detector did. Fractions run from 0 to 1, and an undefined figure is None.
+
+    Attributes
+    ----------
+    mean : dict
+        Each of `FIGURES`, averaged over the subjects for whom it is defined.
+    total : dict
+        Each of `COUNTS`, added over subjects.
+    subjects : list of dict
+        `subject`, and that subject's counts and figures.
+    problems : tuple of str
+        One line for each input that was missing or could not be read.
+    comparisons : tuple of Comparison
+        What was scored.
+    """
+
+    mean: dict[str, float | None]
+    total: dict[str, float]
+    subjects: list[dict[str, Any]]
+    problems: tuple[str, ...]
+    comparisons: tuple[Comparison, ...] = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures in the form of `ictal score --json`."""
+        return {
+            "mean": self.mean,
+            "total": self.total,
+            "subjects": self.subjects,
+            "problems": [*self.problems],
+        }
+
+
+def summarise(
+    comparisons: Sequence[Comparison], tolerances: Tolerances, problems: Iterable[str] = ()
+) -> Scores:
+    """Score each subject, and average."""
+    subjects = [
+        {"subject": subject, **_score_subject(own, tolerances)}
+        for subject, own in by_subject(comparisons).items()
+    ]
+    return Scores(
+        mean={name: fmean(values) if (values := defined(subjects, name)) else None for name in FIGURES},
+        total={name: sum(row[name] for row in subjects) for name in COUNTS},
+        subjects=subjects,
+        problems=tuple(problems),
+        comparisons=tuple(comparisons),
+    )
+
+
+def by_subject(comparisons: Iterable[Comparison]) -> dict[str, list[Comparison]]:
+    """Group recordings by subject, in order of name."""
+    grouped = defaultdict(list)
+    for comparison in comparisons:
+        grouped[comparison.subject].append(comparison)
+    return dict(sorted(grouped.items()))
+
+
+def defined(subjects: Iterable[dict[str, Any]], name: str) -> list[float]:
+    """Return one figure of each subject for whom it is defined."""
+    return [row[name] for row in subjects if row[name] is not None]
+
+
+def pooled_roc(comparisons: Sequence[Comparison]) -> Roc | None:
+    """Return the ROC curve of all these recordings' seconds. None unless every recording has scores."""
+    if any(comparison.scores is None for comparison in comparisons):
+        return None
+    is_seizure, _, scores = _scored_seconds(comparisons)
+    return roc(is_seizure, scores)
+
+
+def _scored_seconds(
+    comparisons: Iterable[Comparison],
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.float64]]:
+    """Return the label, the decision and the score of every second that is not ignored."""
+    parts = []
+    for comparison in comparisons:
+        n_seconds = round(comparison.duration_s)
+        scores = np.zeros(n_seconds)
+        if comparison.scores is not None:
+            given = comparison.scores[:n_seconds]
+            scores[: len(given)] = given
+            scores[len(given) :] = np.nan
+        kept = ~mark_seconds(comparison.reference, "ignore", n_seconds)
+        is_seizure = mark_seconds(comparison.reference, "seizure", n_seconds)
+        is_alarm = mark_seconds(comparison.found, "seizure", n_seconds)
+        parts.append((is_seizure[kept], is_alarm[kept], scores[kept]))
+    labels, decisions, all_scores = map(np.concatenate, zip(*parts, strict=True))
+    return labels, decisions, all_scores
+
+
+def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) -> dict[str, float | None]:
+    events = sum(
+        (count_events(one.reference, one.found, one.duration_s, tolerances) for one in comparisons),
+        EventCounts(),
+    )
+    is_seizure, is_alarm, scores = _scored_seconds(comparisons)
+    # Silence where nothing was judged earns nothing: neither a correct second, nor time free of alarms.
+    silent = np.isnan(scores) & ~is_alarm
+    not_judged_s = int(silent.sum())
+    judged_s = 0 if silent.all() and len(silent) else events.duration_s - not_judged_s
+    seizure_s, alarm_s, hit_s = (int(mask.sum()) for mask in (is_seizure, is_alarm, is_seizure & is_alarm))
+    correct_background_s = int((~is_seizure & ~is_alarm & ~silent).sum())
+    curve = pooled_roc(comparisons)
+    return {
+        "recordings": len(comparisons),
+        "hours": events.duration_s / HOUR_S,
+        "hours_not_judged": not_judged_s / HOUR_S,
+        "seizures": events.hits + events.misses,
+        "hits": events.hits,
+        "misses": events.misses,
+        "false_alarms": events.false_alarms,
+        "event_f1": events.f1,
+        "event_sensitivity": events.sensitivity,
+        "event_precision": events.precision,
+        "false_alarms_per_day": ratio(events.false_alarms * DAY_S, judged_s),
+        "median_delay_s": median(events.delays_s) if events.delays_s else None,
+        "window_sensitivity": ratio(hit_s, seizure_s),
+        "window_specificity": ratio(correct_background_s, correct_background_s + alarm_s - hit_s),
+        "window_precision": ratio(hit_s, alarm_s),
+        "window_f1": ratio(2 * hit_s, seizure_s + alarm_s),
+        "auroc": curve.area if curve else None,
+    }
