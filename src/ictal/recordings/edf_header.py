@@ -1,0 +1,233 @@
+"""The header of an EDF or BDF file (Kemp et al. 1992; Kemp and Olivan 2003).
+
+edfio can't give a header without loading a BDF whole, and hides the fields that it fails to parse, so the
+header is parsed here. The patient field is never read.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, time
+from fractions import Fraction
+from typing import BinaryIO
+
+from ictal.errors import RecordingError
+from ictal.recordings.recording import MAX_CHANNELS
+
+MAX_RECORD_BYTES = 1 << 30
+MAX_ANNOTATION_BYTES = 1 << 24
+
+BLOCK_BYTES = 256
+SIGNAL_FIELD_BYTES = {
+    "label": 16,
+    "transducer": 80,
+    "unit": 8,
+    "physical_min": 8,
+    "physical_max": 8,
+    "digital_min": 8,
+    "digital_max": 8,
+    "prefiltering": 80,
+    "n_samples": 8,
+    "reserved": 32,
+}
+MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+ANONYMOUS_DATE = date(1985, 1, 1)
+
+# Two digits of exponent keep every product of such numbers finite.
+_NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d\d?)?")
+_THREE_NUMBERS = re.compile(rb"(\d\d?)\D+(\d\d?)\D+(\d\d?)")
+_FULL_DATE = re.compile(rb"STARTDATE (\d\d?)-([A-Z]{3})-(\d{4})")
+
+
+class IncompleteFileError(RecordingError):
+    """The file ends before its first data record does, as one that is being written may."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Signal:
+    """Where one signal lies in a data record. Its value in `unit` is `(stored + shift) * gain`.
+
+    `gain` is None if the header's ranges define no scale.
+    """
+
+    label: str
+    unit: str
+    first_byte: int
+    n_samples: int
+    shift: float
+    gain: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Header:
+    """What is needed to find, scale and time a file's samples."""
+
+    n_bytes: int
+    sample_bytes: int
+    record_bytes: int
+    record_s: Fraction
+    n_records_claimed: int | None
+    discontinuous: bool
+    start_date: date | None
+    start_time: time | None
+    signals: tuple[Signal, ...]
+    annotation_signals: tuple[Signal, ...]
+
+    def record_position(self, record: int) -> int:
+        """Return the byte at which a data record starts."""
+        return self.n_bytes + record * self.record_bytes
+
+
+def decode_text(raw: bytes) -> str:
+    """Decode a field or a note. The standard says ASCII and UTF-8, and recorders also write Latin-1."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
+
+
+def read_header(file: BinaryIO, name: str) -> Header:
+    """Parse the header at the start of `file`, which messages call `name`."""
+    fixed = file.read(BLOCK_BYTES)
+    if not fixed:
+        raise IncompleteFileError(f"{name} is empty. Copy or export it again.")
+    is_bdf = fixed.startswith(b"\xff") and b"\xffBIOSEMI".startswith(fixed[:8].upper())
+    if not is_bdf and _trim(fixed[:8]) != b"0":
+        raise RecordingError(f"{name} is not an EDF or BDF file: it does not begin as one. Export it as EDF.")
+    if len(fixed) < BLOCK_BYTES:
+        raise _cut_header(name)
+
+    n_signals = _whole_number(fixed[252:256])
+    if n_signals is None or n_signals < 1:
+        raise _bad_field(name, "the number of signals", fixed[252:256])
+    if n_signals > MAX_CHANNELS:
+        raise RecordingError(f"{name} has {n_signals} channels; ictal reads 1 to {MAX_CHANNELS}.")
+    n_bytes = BLOCK_BYTES * (1 + n_signals)
+    if _whole_number(fixed[184:192]) != n_bytes:
+        raise _bad_field(name, f"its size, which for {n_signals} signals is {n_bytes},", fixed[184:192])
+    table = file.read(n_bytes - BLOCK_BYTES)
+    if len(table) < n_bytes - BLOCK_BYTES:
+        raise _cut_header(name)
+
+    sample_bytes = 3 if is_bdf else 2
+    every_signal = _parse_signals(table, n_signals, sample_bytes, name)
+    notes = tuple(filter(_holds_annotations, every_signal))
+    signals = tuple(signal for signal in every_signal if signal.n_samples and not _holds_annotations(signal))
+    record_bytes = sample_bytes * sum(signal.n_samples for signal in every_signal)
+    note_bytes = sample_bytes * sum(signal.n_samples for signal in notes)
+    if record_bytes > MAX_RECORD_BYTES or note_bytes > MAX_ANNOTATION_BYTES:
+        raise RecordingError(
+            f"{name} claims data records of {record_bytes:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} "
+            f"MiB, of which {MAX_ANNOTATION_BYTES >> 20} for annotations. Export it with shorter records."
+        )
+    record_s = _number(fixed[244:252])
+    if record_s is None or (signals and record_s <= 0):
+        raise _bad_field(name, "the duration of a data record", fixed[244:252])
+    return Header(
+        n_bytes=n_bytes,
+        sample_bytes=sample_bytes,
+        record_bytes=record_bytes,
+        record_s=Fraction(repr(record_s)),
+        n_records_claimed=_whole_number(fixed[236:244]),
+        discontinuous=fixed[192:197].upper() in (b"EDF+D", b"BDF+D"),
+        start_date=_parse_date(fixed[168:176], fixed[88:168]),
+        start_time=_parse_time(fixed[176:184]),
+        signals=signals,
+        annotation_signals=notes,
+    )
+
+
+def _parse_signals(table: bytes, n_signals: int, sample_bytes: int, name: str) -> list[Signal]:
+    columns, position = {}, 0
+    for field, width in SIGNAL_FIELD_BYTES.items():
+        columns[field] = [
+            table[at : at + width] for at in range(position, position + n_signals * width, width)
+        ]
+        position += n_signals * width
+
+    range_fields = [
+        columns[field] for field in ("physical_min", "physical_max", "digital_min", "digital_max")
+    ]
+    ranges = list(zip(*range_fields, strict=True))
+    # Most signals of a file share their fields, so each distinct one is parsed once.
+    scales = {fields: _parse_scale(*fields) for fields in set(ranges)}
+    counts = {field: _whole_number(field) for field in set(columns["n_samples"])}
+    signals, first_byte = [], 0
+    for label, unit, count, fields in zip(
+        columns["label"], columns["unit"], columns["n_samples"], ranges, strict=True
+    ):
+        n_samples = counts[count]
+        if n_samples is None or n_samples < 0:
+            raise _bad_field(name, f"the samples per record of signal {len(signals) + 1}", count)
+        shift, gain = scales[fields]
+        signals.append(
+            Signal(
+                label=" ".join(decode_text(_trim(label)).splitlines()),
+                unit=decode_text(_trim(unit)),
+                first_byte=first_byte,
+                n_samples=n_samples,
+                shift=shift,
+                gain=gain,
+            )
+        )
+        first_byte += n_samples * sample_bytes
+    return signals
+
+
+def _parse_scale(*fields: bytes) -> tuple[float, float | None]:
+    low, high, stored_low, stored_high = map(_number, fields)
+    if low is None or high is None or stored_low is None or stored_high is None:
+        return 0.0, None
+    if low == high or stored_low == stored_high:
+        return 0.0, None
+    gain = (high - low) / (stored_high - stored_low)
+    shift = low / gain - stored_low
+    # Beyond these, microvolts would not fit in single precision.
+    return (shift, gain) if 1e-20 < abs(gain) < 1e12 and abs(shift) < 1e12 else (0.0, None)
+
+
+def _parse_date(short_field: bytes, recording_field: bytes) -> date | None:
+    if full := _FULL_DATE.match(recording_field.upper()):
+        with suppress(ValueError):
+            return date(int(full[3]), MONTHS.index(full[2].decode()) + 1, int(full[1]))
+    if short := _THREE_NUMBERS.fullmatch(_trim(short_field)):
+        day, month, year = map(int, short.groups())
+        with suppress(ValueError):
+            found = date(year + (1900 if year >= 85 else 2000), month, day)
+            return None if found == ANONYMOUS_DATE else found
+    return None
+
+
+def _parse_time(field: bytes) -> time | None:
+    if parts := _THREE_NUMBERS.fullmatch(_trim(field)):
+        with suppress(ValueError):
+            return time(int(parts[1]), int(parts[2]), int(parts[3]))
+    return None
+
+
+def _holds_annotations(signal: Signal) -> bool:
+    return signal.label.upper() in ("EDF ANNOTATIONS", "BDF ANNOTATIONS")
+
+
+def _trim(field: bytes) -> bytes:
+    # Writers in C end a field with a zero byte and leave anything after it.
+    return field.partition(b"\0")[0].strip()
+
+
+def _number(field: bytes) -> float | None:
+    text = _trim(field).replace(b",", b".")
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def _whole_number(field: bytes) -> int | None:
+    number = _number(field)
+    return int(number) if number is not None and number.is_integer() else None
+
+
+def _cut_header(name: str) -> IncompleteFileError:
+    return IncompleteFileError(f"{name} ends inside its header. Copy or export it again.")
+
+
+def _bad_field(name: str, meaning: str, field: bytes) -> RecordingError:
+    found = decode_text(_trim(field))
+    return RecordingError(f"{name} has a damaged header: {meaning} is given as {found!r}. Export it again.")

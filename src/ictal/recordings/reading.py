@@ -1,0 +1,105 @@
+"""Finding recordings in a folder, and opening them."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from ictal.errors import IctalWarning, OptionError, RecordingError
+from ictal.files import PathLike
+from ictal.recordings.edf import EdfRecording
+from ictal.recordings.edf_header import read_header
+from ictal.recordings.mne_formats import read_with_mne
+from ictal.recordings.recording import Recording
+from ictal.recordings.units import check_unit
+
+EDF_SUFFIXES = (".edf", ".bdf", ".rec")
+MNE_SUFFIXES = (".vhdr", ".set", ".lay", ".fif", ".fif.gz", ".gdf", ".eeg", ".cnt", ".cdt", ".nedf", ".ns3")
+
+
+def read(path: PathLike, *, unit: str | None = None) -> Recording:
+    """Open a recording. Only its header is read until samples are asked for.
+
+    Parameters
+    ----------
+    path : path
+        An EDF, EDF+ or BDF file, whatever its extension. With the `mne` extra, also BrainVision, EEGLAB,
+        Persyst, FIF, GDF, Nihon Kohden and others, by their extensions.
+    unit : {"uV", "mV", "V", "nV"}, optional
+        The unit of channels whose header gives none, or one that is unknown.
+
+    Raises
+    ------
+    RecordingError
+        If the file can't be read. The message names the cause.
+
+    Warns
+    -----
+    IctalWarning
+        If the file's length is not what its header claims. All its whole data records are read.
+    """
+    check_unit(unit)
+    path = Path(path)
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (`Path.exists` raises on a locked folder)
+        raise RecordingError(f"{path} is not a file. Name one recording.")
+    if path.name.lower().endswith(MNE_SUFFIXES) and os.access(path, os.R_OK) and not _count_edf_signals(path):
+        return read_with_mne(_brainvision_header(path) or path, unit)
+    recording = EdfRecording(path, unit)
+    if recording.discrepancy:
+        warnings.warn(recording.discrepancy, IctalWarning, stacklevel=2)
+    return recording
+
+
+def as_recording(source: PathLike | Recording | Any, *, unit: str | None = None) -> Recording:
+    """Return a path, a recording or an `mne.io.Raw` as a recording. `unit` applies to a path."""
+    if isinstance(source, Recording):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return read(source, unit=unit)
+    if hasattr(source, "first_samp"):
+        return Recording.from_mne(source)
+    raise OptionError(
+        f"Expected a path, a Recording or an mne.io.Raw, got {type(source).__name__}. "
+        "Wrap an array with Recording.from_array."
+    )
+
+
+def find_recordings(folder: PathLike) -> list[Path]:
+    """Return the recordings in a folder and below it, sorted, without hidden files and exported events."""
+    found: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, files in os.walk(folder, followlinks=True, onerror=_warn_of_unlisted):
+        # A link may lead to a folder that was already listed, or back to a parent.
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += filter(_is_recording, (Path(parent, name) for name in files if not name.startswith(".")))
+    return sorted(found)
+
+
+def _warn_of_unlisted(error: OSError) -> None:
+    warnings.warn(f"{error.filename} is left out: {error.strerror}.", IctalWarning, stacklevel=2)
+
+
+def _is_recording(path: Path) -> bool:
+    name = path.name.lower()
+    if name.endswith("_annotations.edf"):
+        return _count_edf_signals(path) != 0
+    return name.endswith(EDF_SUFFIXES + MNE_SUFFIXES) and not _brainvision_header(path)
+
+
+def _brainvision_header(path: Path) -> Path | None:
+    """Return the header beside BrainVision's samples, which share their extension with Nihon Kohden's."""
+    header = path.with_suffix(".vhdr")
+    return header if path.suffix.lower() == ".eeg" and header.is_file() else None
+
+
+def _count_edf_signals(path: Path) -> int | None:
+    """Return how many signals other than annotations a file has, or None if it is not EDF or BDF."""
+    try:
+        with path.open("rb") as file:
+            return len(read_header(file, path.name).signals)
+    except (OSError, RecordingError):
+        return None

@@ -1,0 +1,248 @@
+"""A recording: microvolts at true times, read only when asked for."""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ictal.errors import ChannelError, OptionError, RecordingError
+
+MAX_CHANNELS = 4096
+MAX_RATE_HZ = 100_000
+MAX_DURATION_S = 400 * 86_400
+
+_FINGERPRINT_PLACES = 32
+_FINGERPRINT_CHANNELS = 32
+_FINGERPRINT_SAMPLES = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """One signal, with its label and unit as the file gives them."""
+
+    label: str
+    rate_hz: float
+    unit: str
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """A note stored in a recording, timed in seconds from its first sample."""
+
+    onset_s: float
+    duration_s: float | None
+    text: str
+
+
+class Recording(ABC):
+    """EEG on one clock. Get one from `ictal.read`, `Recording.from_array` or `Recording.from_mne`.
+
+    A recording holds no file open, can be pickled, and can be read from several threads at once.
+
+    Attributes
+    ----------
+    path : Path or None
+    name : str
+        What messages call the recording.
+    channels : tuple of Channel
+    labels : tuple of str
+    spans : tuple of (float, float)
+        The stretches that were recorded, in seconds from the first sample.
+    duration_s : float
+        From the first sample to the end of the last, gaps included.
+    start : datetime or None
+        When the first sample was taken. None if the date is invalid or anonymised.
+    start_time : time or None
+        The first sample's time of day, which may be known without the date.
+    """
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        channels: Sequence[Channel],
+        spans: Sequence[tuple[float, float]],
+        path: Path | None = None,
+        start: datetime | None = None,
+        start_time: time | None = None,
+    ) -> None:
+        self.path = path
+        self.name = name
+        self.channels = tuple(channels)
+        self.labels = tuple(channel.label for channel in channels)
+        self.spans = tuple(spans)
+        self.duration_s = self.spans[-1][1]
+        self.start = start
+        self.start_time = start.time() if start else start_time
+        self._check_limits()
+
+    def _check_limits(self) -> None:
+        if not 0 < len(self.channels) <= MAX_CHANNELS:
+            raise RecordingError(
+                f"{self.name} has {len(self.channels)} channels; ictal reads 1 to {MAX_CHANNELS}."
+            )
+        if (rate_hz := max(channel.rate_hz for channel in self.channels)) > MAX_RATE_HZ:
+            raise RecordingError(
+                f"{self.name} is sampled at {rate_hz:g} Hz; the limit is {MAX_RATE_HZ} Hz. Downsample it."
+            )
+        if self.duration_s > MAX_DURATION_S:
+            raise RecordingError(
+                f"{self.name} claims to last {self.duration_s / 86_400:.6g} days, gaps included; the limit "
+                f"is {MAX_DURATION_S // 86_400}. Split it, or export it again if its times are wrong."
+            )
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name}: {len(self.channels)} channels, {self.duration_s:g} s>"
+
+    @abstractmethod
+    def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
+        """Write the samples from `start` on into `signal_uv`, which lies within the recording."""
+
+    def _fill_as_stored(self, signal: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
+        """Like `_fill`, in whatever unit the samples have, so that it works where that is unknown."""
+        self._fill(signal, indices, start)
+
+    def _count_samples(self, rate_hz: float) -> int:
+        return round(self.duration_s * rate_hz)
+
+    def _shared_rate(self, indices: Sequence[int]) -> float:
+        examples = {self.channels[index].rate_hz: self.labels[index] for index in reversed(indices)}
+        if len(examples) > 1:
+            rates = ", ".join(f"{label} at {rate_hz:g} Hz" for rate_hz, label in sorted(examples.items()))
+            raise ChannelError(f"{self.name} has several rates ({rates}). Choose channels that share one.")
+        return next(iter(examples))
+
+    def read_samples(self, indices: Sequence[int], start: int, stop: int) -> NDArray[np.float32]:
+        """Return samples `start` to `stop` of channels that share a rate.
+
+        Sample `k` lies at `k / rate_hz` on the recording's clock.
+
+        Returns
+        -------
+        ndarray of shape (len(indices), stop - start)
+            Microvolts, in a new array. NaN in gaps, before the first sample and after the last.
+        """
+        signal_uv = np.empty((len(indices), max(0, stop - start)), dtype=np.float32)
+        if signal_uv.size == 0:
+            return signal_uv
+        first = min(max(start, 0), stop)
+        last = max(min(stop, self._count_samples(self._shared_rate(indices))), first)
+        signal_uv[:, : first - start] = np.nan
+        signal_uv[:, last - start :] = np.nan
+        if last > first:
+            self._fill(signal_uv[:, first - start : last - start], indices, first)
+        return signal_uv
+
+    def read(
+        self, start_s: float = 0, stop_s: float | None = None, labels: Sequence[str] | None = None
+    ) -> NDArray[np.float32]:
+        """Return a stretch of the signal.
+
+        Parameters
+        ----------
+        start_s, stop_s : float
+            Seconds from the first sample. The default is the whole recording.
+        labels : sequence of str, optional
+            The channels to read, as in `labels`, which must share a rate. The default is all of them.
+
+        Returns
+        -------
+        ndarray of shape (n_channels, n_samples)
+            Microvolts. NaN where nothing was recorded.
+        """
+        if labels is None:
+            indices = list(range(len(self.labels)))
+        else:
+            indices = [self._index_of(label) for label in ([labels] if isinstance(labels, str) else labels)]
+        if not indices:
+            raise OptionError("Name at least one channel to read.")
+        rate_hz = self._shared_rate(indices)
+        stop_s = self.duration_s if stop_s is None else stop_s
+        return self.read_samples(indices, round(start_s * rate_hz), round(stop_s * rate_hz))
+
+    def _index_of(self, label: str) -> int:
+        if label not in self.labels:
+            raise ChannelError(f"{self.name} has no channel {label!r}. It has: {', '.join(self.labels)}.")
+        return self.labels.index(label)
+
+    def annotations(self) -> list[Annotation]:
+        """Return the notes stored in the recording, in order of onset."""
+        return []
+
+    def fingerprint(self) -> str:
+        """Return a hash of samples from all over the recording. Renaming or anonymising leaves it the same."""
+        rate_hz = max(channel.rate_hz for channel in self.channels)
+        fastest = [index for index, channel in enumerate(self.channels) if channel.rate_hz == rate_hz]
+        indices = fastest[:_FINGERPRINT_CHANNELS]
+        n_samples = self._count_samples(rate_hz)
+        digest = hashlib.sha256(str(n_samples).encode())
+        piece = np.empty((len(indices), min(_FINGERPRINT_SAMPLES, n_samples)), dtype=np.float32)
+        # Places are spread over the recorded time, since most of the clock may be gaps.
+        starts_s, stops_s = np.array(self.spans).T
+        recorded_s = np.cumsum(stops_s - starts_s)
+        places_s = np.linspace(0, recorded_s[-1], _FINGERPRINT_PLACES, endpoint=False)
+        spans = np.searchsorted(recorded_s, places_s, side="right").clip(max=len(self.spans) - 1)
+        for time_s in places_s + (stops_s - recorded_s)[spans]:
+            self._fill_as_stored(piece, indices, min(round(time_s * rate_hz), n_samples - piece.shape[1]))
+            digest.update(piece.astype("<f4").tobytes())
+        return digest.hexdigest()
+
+    @staticmethod
+    def from_array(
+        signal_uv: ArrayLike, rate_hz: float, labels: Sequence[str], *, start: datetime | None = None
+    ) -> "Recording":
+        """Wrap samples that are in memory or memory-mapped, without copying them.
+
+        Parameters
+        ----------
+        signal_uv : array of shape (n_channels, n_samples)
+            Microvolts. NaN marks samples that were not recorded.
+        rate_hz : float
+        labels : sequence of str
+            One for each row.
+        start : datetime, optional
+            When the first sample was taken.
+        """
+        return _ArrayRecording(signal_uv, rate_hz, labels, start)
+
+    @staticmethod
+    def from_mne(raw: Any) -> "Recording":
+        """Wrap an `mne.io.Raw`, preloaded or not. Channels marked as bad are left out."""
+        from ictal.recordings.mne_formats import MneRecording
+
+        return MneRecording(raw)
+
+
+class _ArrayRecording(Recording):
+    def __init__(
+        self, signal_uv: ArrayLike, rate_hz: float, labels: Sequence[str], start: datetime | None
+    ) -> None:
+        self._signal_uv = np.atleast_2d(signal_uv)
+        names = [labels] if isinstance(labels, str) else [str(label) for label in labels]
+        shape = self._signal_uv.shape
+        if self._signal_uv.dtype.kind not in "iuf":
+            raise OptionError(f"signal_uv must hold real numbers, got {self._signal_uv.dtype}.")
+        if len(shape) != 2 or shape[0] != len(names) or shape[1] == 0:
+            raise OptionError(
+                f"signal_uv must have shape ({len(names)}, n_samples), a row for each label, got {shape}."
+            )
+        if not 0 < rate_hz < math.inf:
+            raise OptionError(f"rate_hz must be positive and finite, got {rate_hz}.")
+        super().__init__(
+            name="the array",
+            channels=[Channel(name, float(rate_hz), "uV") for name in names],
+            spans=[(0.0, shape[1] / float(rate_hz))],
+            start=start,
+        )
+
+    def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
+        for row, index in zip(signal_uv, indices, strict=True):
+            row[:] = self._signal_uv[index, start : start + len(row)]
+        signal_uv[np.isinf(signal_uv)] = np.nan
