@@ -1,0 +1,93 @@
+"""Self-contained HTML pages, built from blocks. Text in a block is always shown as text."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from ictal import __version__
+from ictal.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    """A section's title. A `Link` reaches it as ``#anchor``."""
+
+    text: str
+    anchor: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    """Running text, boxed if the reader must not miss it."""
+
+    text: str
+    is_notice: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A table cell that leads to `target`: a quoted relative address, or ``#anchor``."""
+
+    text: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Rows of cells. A cell is a `Link`, or is shown as `str` gives it."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A Matplotlib figure, embedded at its own size and resolution."""
+
+    figure: "Figure"
+    caption: str = ""
+
+
+Block = Heading | Paragraph | Table | Picture
+
+
+def render_page(title: str, blocks: Sequence[Block]) -> str:
+    """Return a page that opens offline, and whose own policy forbids scripts and outside content."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("ictal.reports"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["png"] = _encode_png
+    templates.filters["kind"] = lambda block: type(block).__name__
+    return templates.get_template("page.html").render(title=title, blocks=blocks, version=__version__)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure in the format that the suffix of `path` names."""
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format=path.suffix.removeprefix("."))
+
+
+def _encode_png(figure: "Figure") -> str:
+    from matplotlib.backends.backend_agg import RendererAgg
+    from PIL import Image
+
+    # A renderer of our own is freed at once; a canvas would keep megabytes alive for every figure.
+    width, height = (round(side) for side in figure.bbox.size)
+    renderer = RendererAgg(width, height, figure.dpi)  # type: ignore[no-untyped-call]
+    figure.draw(renderer)
+    pixels = Image.frombuffer("RGBA", (width, height), renderer.buffer_rgba())  # type: ignore[no-untyped-call]
+    png = io.BytesIO()
+    # With a palette, a page of traces takes a third of the bytes and of the time to compress.
+    pixels.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(png, "png", compress_level=3)
+    return base64.b64encode(png.getvalue()).decode()
