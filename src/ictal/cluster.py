@@ -42,8 +42,9 @@ def map_cluster(job: Callable[[Item], Result], items: Sequence[Item], address: s
             shipped = client.submit(bytes, dumps(job), pure=False)
         running: deque[Any] = deque()
         n_threads = 0
-        for item in items:
-            running.append(client.submit(_run, shipped, dumps(item), pure=False))
+        for index, item in enumerate(items):
+            # Results are read in order, so the earliest task is the one that holds the others up.
+            running.append(client.submit(_run, shipped, dumps(item), pure=False, priority=-index))
             if len(running) > 4 * n_threads:
                 # Workers come and go, as a batch queue grants them.
                 n_threads = sum(client.nthreads().values())
