@@ -1,0 +1,1 @@
+"""The parts of simulated EEG: a head, a person, rhythms, sleep, artefacts and seizures."""

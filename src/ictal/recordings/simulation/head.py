@@ -1,0 +1,77 @@
+"""Where electrodes lie, and how strongly each one sees a source.
+
+Places are complex numbers on the head seen from above: the nose points to +1j, the right ear to +1, and
+the ring through Fp1, T7 and O1 has radius 1. Neighbours of the 10-20 system are about 0.5 apart.
+"""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ictal.recordings.channel_names import Naming, may_be_eeg
+
+# Each row's steps of 10 % towards the nose.
+_ROWS = {"FP": 4, "AF": 3, "F": 2, "FC": 1, "FT": 1, "C": 0, "T": 0, "I": -5}
+_ROWS |= {"CP": -1, "TP": -1, "P": -2, "PO": -3, "O": -4}
+_SAME_PLACE = {"T1": "FT9", "T2": "FT10", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10"}
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+def _scalp_place(electrode: str) -> complex:
+    electrode = _SAME_PLACE.get(electrode, electrode)
+    row = electrode.rstrip("Z0123456789")
+    midline = 0.25j * _ROWS[row]
+    if electrode.endswith("Z"):
+        return midline
+    number = int(electrode[len(row) :])
+    ring = cmath.rect(1, math.radians(18 * _ROWS[row]))
+    outwards = (number + 1) // 2 / 4
+    right = ring * max(1, outwards) if row in ("FP", "O") else midline + (ring - midline) * outwards
+    return -right.conjugate() if number % 2 else right
+
+
+class Head:
+    """The electrodes behind a list of labels.
+
+    A scalp pair is the difference of its electrodes. Any other EEG label is one electrode, at a made-up
+    place if its name gives none, against a silent reference.
+
+    Attributes
+    ----------
+    places : complex ndarray of shape (n_electrodes,)
+    wiring : ndarray of shape (n_labels, n_electrodes)
+        Turns the electrodes' potentials into channels. The row of a channel that is not EEG is zero.
+    """
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        naming = Naming(labels)
+        places: dict[str, complex] = {}
+        weights: list[tuple[int, str, int]] = []
+        for row, label in enumerate(labels):
+            if naming.scalp_name(label):
+                for electrode, sign in zip(naming.lead(label), (1, -1), strict=True):
+                    if naming.on_scalp(electrode) or electrode in _SAME_PLACE:
+                        places[electrode] = _scalp_place(electrode)
+                        weights.append((row, electrode, sign))
+            elif may_be_eeg(label, "uV"):
+                places[f"#{row}"] = cmath.rect(math.sqrt((row + 0.5) / len(labels)), row * _GOLDEN_ANGLE)
+                weights.append((row, f"#{row}", 1))
+        # Sorted, so that every montage of the same electrodes shows the same brain.
+        names = sorted(places) or ["CZ"]
+        self.places = np.array([places.get(name, 0j) for name in names])
+        self.wiring = np.zeros((len(labels), len(names)), dtype=np.float32)
+        for row, electrode, sign in weights:
+            self.wiring[row, names.index(electrode)] += sign
+
+    def field(self, centres: ArrayLike, width: float) -> NDArray[np.float32]:
+        """Return, with shape (n_electrodes, n_sources), the share of each source that each electrode sees."""
+        distance = np.abs(self.places[:, None] - np.atleast_1d(centres)) / width
+        # Potentials fall off more slowly than a Gaussian does.
+        return np.asarray((1 + distance**2 / 2) ** -2, dtype=np.float32)
+
+    def own_field(self, electrode: int) -> NDArray[np.float32]:
+        """Return the field of a fault in one electrode."""
+        return np.eye(len(self.places), 1, -electrode, dtype=np.float32)
