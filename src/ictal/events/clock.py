@@ -31,3 +31,10 @@ def format_moment(start: Start, elapsed_s: float, timespec: str = "seconds") -> 
     return (
         moment.isoformat(" ", timespec) if isinstance(start, datetime) else moment.time().isoformat(timespec)
     )
+
+
+def seconds_of_day(start: Start) -> float | None:
+    """Return how long after midnight a recording began, if that is known."""
+    if start is None:
+        return None
+    return 3600 * start.hour + 60 * start.minute + start.second + start.microsecond / 1e6

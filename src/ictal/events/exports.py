@@ -147,6 +147,7 @@ def to_mne_annotations(events: Sequence[Event], start: datetime | None) -> Any:
         [event.onset_s for event in events],
         [event.duration_s for event in events],
         [_describe(event) for event in events],
-        # MNE calls a header's local time UTC.
-        orig_time=None if start is None else start.replace(tzinfo=UTC),
+        # MNE calls a header's local time UTC, and drops its fraction of a second, which would shift every
+        # event. Without an origin, onsets count from the first sample.
+        orig_time=start.replace(tzinfo=UTC) if start and not start.microsecond else None,
     )
