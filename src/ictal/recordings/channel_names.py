@@ -29,8 +29,8 @@ _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 _ZERO_FOR_O = {"01": "O1", "02": "O2", "0Z": "OZ"}
 
 _TYPE_PREFIX = re.compile(r"^(?:(?:S?EEG|ECOG|POL)[\s_:.-]+|EEG(?=[A-Z]))")
-# MNE tells repeated labels apart by appending -0, -1 and so on.
-_COPY_NUMBER = re.compile(r"(?<=.)-\d$")
+# MNE tells repeated labels apart by appending -0 and -1. Off the scalp, as in Rat-1, that is a name.
+_COPY_NUMBER = re.compile(r"(?:^|-)\d$")
 _DASH = re.compile(r"\s*[-–−]+\s*")
 _JOINED = re.compile(r"([A-Z]{1,2}(?:\d\d?|Z)|0[12Z])[\s_:/.(]*([A-Z0][A-Z\d+]*)\)?")
 _NUMBERED = re.compile(r"([A-Z]+)([1-9]\d*)")
@@ -89,9 +89,11 @@ class Naming:
 
 
 def _split(label: str) -> Lead:
-    text = _COPY_NUMBER.sub("", _TYPE_PREFIX.sub("", label.strip().upper()))
+    text = _TYPE_PREFIX.sub("", label.strip().upper())
     electrode, *rest = (part.strip(". ") for part in _DASH.split(text, maxsplit=1))
     reference = rest[0] if rest else ""
+    if electrode in _SCALP:
+        reference = _COPY_NUMBER.sub("", reference)
     joined = None if rest or electrode in _SCALP else _JOINED.fullmatch(electrode)
     # Without a dash, only a known pair of names is one: C3P is an electrode of its own.
     if (

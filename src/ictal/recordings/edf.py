@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +18,22 @@ from ictal.recordings.edf_times import find_runs, read_annotations, record_time
 from ictal.recordings.recording import Annotation, Channel, Recording
 from ictal.recordings.units import microvolts_per, unknown_unit
 
-# A batch of records and its microvolts stay in the processor's cache while they are converted.
-_BATCH_BYTES = 1 << 19
+# Small enough to stay in the processor's cache, and large enough that threads seldom need the GIL.
+_BATCH_BYTES = 1 << 21
+
+
+@contextmanager
+def open_file(path: Path, name: str) -> Iterator[io.BufferedReader]:
+    """Open a file to read, turning the system's errors into ones that call it `name`."""
+    try:
+        # Opening a pipe would wait for ever.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise RecordingError(f"{name} is not a file. Name one recording.")
+        # With a tiny buffer a look at one time stamp reads no samples, and long reads bypass it.
+        with io.BufferedReader(io.FileIO(path), buffer_size=64) as file:
+            yield file
+    except OSError as error:
+        raise RecordingError(f"{name} can't be read: {error.strerror or error}.") from error
 
 
 class EdfRecording(Recording):
@@ -34,7 +49,7 @@ class EdfRecording(Recording):
         self.name = str(path)
         self._absolute_path = path.absolute()
         self._fallback_unit = unit
-        with self._open(buffered=False) as file:
+        with open_file(self._absolute_path, self.name) as file:
             self._header = header = read_header(file, self.name)
             if not header.signals:
                 raise RecordingError(
@@ -75,21 +90,11 @@ class EdfRecording(Recording):
             f"{self.name}: {' and '.join(causes)}. Reading the {self._n_records} whole records that it has."
         )
 
-    @contextmanager
-    def _open(self, *, buffered: bool = True) -> Iterator[io.BufferedReader]:
-        try:
-            # A tiny buffer keeps a look at one time stamp from reading the samples after it.
-            with self._absolute_path.open("rb", buffering=-1 if buffered else 64) as file:
-                assert isinstance(file, io.BufferedReader)
-                yield file
-        except OSError as error:
-            raise RecordingError(f"{self.name} can't be read: {error.strerror or error}.") from error
-
     def annotations(self) -> list[Annotation]:
-        with self._open(buffered=False) as file:
+        with open_file(self._absolute_path, self.name) as file:
             return read_annotations(file, self._header, self._n_records)
 
-    def _count_samples(self, rate_hz: float) -> int:
+    def count_samples(self, rate_hz: float) -> int:
         last = self._runs[-1]
         return round(last.start_s * rate_hz) + last.n_records * round(rate_hz * self._header.record_s)
 
@@ -97,7 +102,7 @@ class EdfRecording(Recording):
         if signal.gain is None:
             raise ChannelError(
                 f"{self.name}: channel {signal.label!r} has an invalid physical or digital range, so its "
-                "scale is unknown and --unit can't supply it. Leave it out with --channels, or mend the header."
+                "scale is unknown, even with --unit. Leave it out with --channels, or mend the header."
             )
         unit_uv = microvolts_per(signal.unit) or microvolts_per(self._fallback_unit or "")
         if unit_uv is None:
@@ -107,9 +112,12 @@ class EdfRecording(Recording):
     def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
         signals = [self._header.signals[index] for index in indices]
         gain = np.array([[self._gain_uv(signal)] for signal in signals], dtype=np.float32)
-        shift = np.array([[signal.shift] for signal in signals], dtype=np.float32)
+        shift = np.array([[signal.shift] for signal in signals])
+        # Adding the whole part is exact, so a lopsided range loses no precision near zero.
+        whole, fraction = shift.round().astype(np.float32), (shift - shift.round()).astype(np.float32)
         for batch in self._copy_batches(signal_uv, indices, start):
-            batch += shift
+            batch += whole
+            batch += fraction
             batch *= gain
 
     def _fill_as_stored(self, signal: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
@@ -124,7 +132,7 @@ class EdfRecording(Recording):
         rate_hz, per_record = self.channels[indices[0]].rate_hz, signals[0].n_samples
         stop, n_done = start + out.shape[1], 0
         first_run = bisect_right(self._runs, start, key=lambda run: round(run.start_s * rate_hz)) - 1
-        with self._open() as file:
+        with open_file(self._absolute_path, self.name) as file:
             copier = _RecordCopier(file, self._header, signals, self.name)
             for position in range(first_run, len(self._runs)):
                 run = self._runs[position]

@@ -86,13 +86,17 @@ def decode_text(raw: bytes) -> str:
         return raw.decode("latin-1")
 
 
+def begins_as_edf(first_bytes: bytes) -> bool:
+    """Tell whether a file's first 8 bytes, or as many as it has, are those of EDF or BDF."""
+    return _trim(first_bytes) == b"0" or b"\xffBIOSEMI".startswith(first_bytes.upper())
+
+
 def read_header(file: BinaryIO, name: str) -> Header:
     """Parse the header at the start of `file`, which messages call `name`."""
     fixed = file.read(BLOCK_BYTES)
     if not fixed:
         raise IncompleteFileError(f"{name} is empty. Copy or export it again.")
-    is_bdf = fixed.startswith(b"\xff") and b"\xffBIOSEMI".startswith(fixed[:8].upper())
-    if not is_bdf and _trim(fixed[:8]) != b"0":
+    if not begins_as_edf(fixed[:8]):
         raise RecordingError(f"{name} is not an EDF or BDF file: it does not begin as one. Export it as EDF.")
     if len(fixed) < BLOCK_BYTES:
         raise _cut_header(name)
@@ -109,7 +113,7 @@ def read_header(file: BinaryIO, name: str) -> Header:
     if len(table) < n_bytes - BLOCK_BYTES:
         raise _cut_header(name)
 
-    sample_bytes = 3 if is_bdf else 2
+    sample_bytes = 3 if fixed.startswith(b"\xff") else 2
     every_signal = _parse_signals(table, n_signals, sample_bytes, name)
     notes = tuple(filter(_holds_annotations, every_signal))
     signals = tuple(signal for signal in every_signal if signal.n_samples and not _holds_annotations(signal))

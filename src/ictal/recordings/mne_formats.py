@@ -1,7 +1,9 @@
 """Recordings that MNE-Python reads: BrainVision, EEGLAB, Persyst and others."""
 
+import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from ictal.errors import IctalError, RecordingError
 from ictal.recordings.recording import Annotation, Channel, Recording
 from ictal.recordings.units import microvolts_per, unknown_unit
 
+_STDOUT_LOCK = threading.Lock()
+
 
 def read_with_mne(path: Path, unit: str | None) -> Recording:
     """Open a file with MNE, without loading its samples where the format allows."""
@@ -22,8 +26,15 @@ def read_with_mne(path: Path, unit: str | None) -> Recording:
         raise RecordingError(
             f"{path} is not EDF or BDF, so it needs MNE: pip install 'ictal[mne]', or export it as EDF."
         ) from error
-    with _explained(str(path)):
+    with _explained(str(path)), _off_stdout() if path.suffix.lower() == ".lay" else nullcontext():
         return MneRecording(mne.io.read_raw(path.absolute(), verbose="error"), path, unit)
+
+
+@contextmanager
+def _off_stdout() -> Iterator[None]:
+    # MNE's Persyst reader calls `print`, which would spoil a command's JSON.
+    with _STDOUT_LOCK, redirect_stdout(sys.stderr):
+        yield
 
 
 @contextmanager

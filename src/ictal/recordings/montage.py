@@ -55,13 +55,17 @@ class _Leads:
         return None
 
     def only_channel_of(self, name: str, electrode: str) -> Derivation | None:
-        """Return an electrode's channel, if it has just one whose reference is not on the scalp."""
+        """Return a scalp electrode's channel, if it has just one whose reference is not on the scalp."""
         indices = [
             index
             for lead, index in self.indices.items()
             if lead.electrode == electrode and not self.naming.on_scalp(lead.reference)
         ]
-        return Derivation(name, indices[0], None) if len(indices) == 1 else None
+        return (
+            Derivation(name, indices[0], None)
+            if len(indices) == 1 and self.naming.on_scalp(electrode)
+            else None
+        )
 
 
 def scalp_montage(labels: Sequence[str]) -> tuple[Derivation, ...]:

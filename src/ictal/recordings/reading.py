@@ -7,8 +7,8 @@ from typing import Any
 
 from ictal.errors import IctalWarning, OptionError, RecordingError
 from ictal.files import PathLike
-from ictal.recordings.edf import EdfRecording
-from ictal.recordings.edf_header import read_header
+from ictal.recordings.edf import EdfRecording, open_file
+from ictal.recordings.edf_header import begins_as_edf, read_header
 from ictal.recordings.mne_formats import read_with_mne
 from ictal.recordings.recording import Recording
 from ictal.recordings.units import check_unit
@@ -40,9 +40,7 @@ def read(path: PathLike, *, unit: str | None = None) -> Recording:
     """
     check_unit(unit)
     path = Path(path)
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (`Path.exists` raises on a locked folder)
-        raise RecordingError(f"{path} is not a file. Name one recording.")
-    if path.name.lower().endswith(MNE_SUFFIXES) and os.access(path, os.R_OK) and not _count_edf_signals(path):
+    if path.name.lower().endswith(MNE_SUFFIXES) and _is_foreign(path):
         return read_with_mne(_brainvision_header(path) or path, unit)
     recording = EdfRecording(path, unit)
     if recording.discrepancy:
@@ -86,7 +84,7 @@ def _warn_of_unlisted(error: OSError) -> None:
 def _is_recording(path: Path) -> bool:
     name = path.name.lower()
     if name.endswith("_annotations.edf"):
-        return _count_edf_signals(path) != 0
+        return not _holds_only_annotations(path)
     return name.endswith(EDF_SUFFIXES + MNE_SUFFIXES) and not _brainvision_header(path)
 
 
@@ -96,10 +94,15 @@ def _brainvision_header(path: Path) -> Path | None:
     return header if path.suffix.lower() == ".eeg" and header.is_file() else None
 
 
-def _count_edf_signals(path: Path) -> int | None:
-    """Return how many signals other than annotations a file has, or None if it is not EDF or BDF."""
+def _is_foreign(path: Path) -> bool:
+    with open_file(path, str(path)) as file:
+        return not begins_as_edf(file.read(8))
+
+
+def _holds_only_annotations(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
-            return len(read_header(file, path.name).signals)
-    except (OSError, RecordingError):
-        return None
+        with open_file(path, str(path)) as file:
+            return not read_header(file, str(path)).signals
+    except RecordingError:
+        # It stays in the list, so that reading it reports the cause.
+        return False

@@ -16,7 +16,8 @@ from ictal.errors import ChannelError, OptionError, RecordingError
 
 MAX_CHANNELS = 4096
 MAX_RATE_HZ = 100_000
-MAX_DURATION_S = 400 * 86_400
+MAX_DAYS = 400
+MAX_DAYS_OF_GAPS = 60
 
 _FINGERPRINT_PLACES = 32
 _FINGERPRINT_CHANNELS = 32
@@ -92,10 +93,12 @@ class Recording(ABC):
             raise RecordingError(
                 f"{self.name} is sampled at {rate_hz:g} Hz; the limit is {MAX_RATE_HZ} Hz. Downsample it."
             )
-        if self.duration_s > MAX_DURATION_S:
+        days = self.duration_s / 86_400
+        gap_days = days - sum(stop_s - start_s for start_s, stop_s in self.spans) / 86_400
+        if days > MAX_DAYS or gap_days > MAX_DAYS_OF_GAPS:
             raise RecordingError(
-                f"{self.name} claims to last {self.duration_s / 86_400:.6g} days, gaps included; the limit "
-                f"is {MAX_DURATION_S // 86_400}. Split it, or export it again if its times are wrong."
+                f"{self.name} claims to last {days:.4g} days, {gap_days:.4g} of them gaps; the limits are "
+                f"{MAX_DAYS} and {MAX_DAYS_OF_GAPS}. Split it, or export it again if its times are wrong."
             )
 
     def __repr__(self) -> str:
@@ -109,7 +112,8 @@ class Recording(ABC):
         """Like `_fill`, in whatever unit the samples have, so that it works where that is unknown."""
         self._fill(signal, indices, start)
 
-    def _count_samples(self, rate_hz: float) -> int:
+    def count_samples(self, rate_hz: float) -> int:
+        """Return the length, gaps included, of the channels that have this rate."""
         return round(self.duration_s * rate_hz)
 
     def _shared_rate(self, indices: Sequence[int]) -> float:
@@ -133,7 +137,7 @@ class Recording(ABC):
         if signal_uv.size == 0:
             return signal_uv
         first = min(max(start, 0), stop)
-        last = max(min(stop, self._count_samples(self._shared_rate(indices))), first)
+        last = max(min(stop, self.count_samples(self._shared_rate(indices))), first)
         signal_uv[:, : first - start] = np.nan
         signal_uv[:, last - start :] = np.nan
         if last > first:
@@ -177,11 +181,11 @@ class Recording(ABC):
         return []
 
     def fingerprint(self) -> str:
-        """Return a hash of samples from all over the recording. Renaming or anonymising leaves it the same."""
+        """Return a hash of samples from all over the recording, which renaming or anonymising keeps."""
         rate_hz = max(channel.rate_hz for channel in self.channels)
         fastest = [index for index, channel in enumerate(self.channels) if channel.rate_hz == rate_hz]
         indices = fastest[:_FINGERPRINT_CHANNELS]
-        n_samples = self._count_samples(rate_hz)
+        n_samples = self.count_samples(rate_hz)
         digest = hashlib.sha256(str(n_samples).encode())
         piece = np.empty((len(indices), min(_FINGERPRINT_SAMPLES, n_samples)), dtype=np.float32)
         # Places are spread over the recorded time, since most of the clock may be gaps.

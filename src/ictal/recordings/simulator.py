@@ -111,7 +111,7 @@ class SimulatedRecording(Recording):
         self._ecg = ecg_index(self.labels)
         self._person = draw_person(self._rng(_PERSON), self._head)
         self._epoch_samples = round(EPOCH_S * self._rate_hz)
-        n_epochs = math.ceil(self._count_samples(self._rate_hz) / self._epoch_samples)
+        n_epochs = math.ceil(self.count_samples(self._rate_hz) / self._epoch_samples)
         awake: tuple[Stage, ...] = ("W",)
         self.stages = draw_stages(self._rng(_NIGHT), n_epochs) if sleeps else awake * n_epochs
         if isinstance(wanted, int | numbers.Integral):
@@ -219,8 +219,10 @@ class SimulatedRecording(Recording):
                 age_s = steps_s - steps_s[0] + earlier * EPOCH_S - arousal[0]
                 disturbances.append((plateau(age_s, 0, arousal[1], 0.5, 3), rhythms.AROUSED_LEVELS))
         for _, event in self._seizures_near(steps_s):
-            weight = seizures.post_ictal_weight(steps_s - event.onset_s, event.duration_s)
-            disturbances.append((weight, rhythms.POST_ICTAL_LEVELS))
+            age_s, length_s = steps_s - event.onset_s, event.duration_s
+            disturbances.append((seizures.post_ictal_weight(age_s, length_s), rhythms.POST_ICTAL_LEVELS))
+            if not seizures.is_generalised(event, self._person):
+                disturbances.append((plateau(age_s, 0, length_s, length_s / 2, 1), rhythms.ICTAL_LEVELS))
         calm = np.ones_like(steps_s)
         for weight, target in disturbances:
             levels += weight * (np.array(target)[:, None] - levels)

@@ -50,7 +50,7 @@ class _Writer:
         self._note_samples = (_TIME_STAMP_BYTES + max(map(len, self._notes), default=0) + 1) // 2
 
     def _share_out_notes(self) -> list[bytes]:
-        """Return the notes of the first records. Any record may hold any note, and all grow with the fullest."""
+        """Spread the notes evenly, since every record needs as much room as the fullest one."""
         notes = []
         for note in self._recording.annotations():
             duration = "" if note.duration_s is None else f"\x15{note.duration_s:.6f}"

@@ -32,7 +32,7 @@ def blinks(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transi
         age = ((time_s - float(start_s)) / rng.uniform(0.035, 0.055)).clip(0, 60)
         wave += rng.uniform(0.7, 1.2) * (age**3 * np.exp(3 - age) / 27 - 0.12 * bump(age, 11, 3.5))
     field = head.field(_EYES, 0.38).sum(axis=1, keepdims=True)
-    return Transient(field, rng.uniform(80, 190) * wave[None])
+    return Transient(field, rng.uniform(100, 240) * wave[None])
 
 
 def eye_movements(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
@@ -60,7 +60,7 @@ def muscle_burst(rng: Generator, person: Person, head: Head, rate_hz: float) -> 
     time_s = clock(duration_s, rate_hz)
     effort = np.exp(0.35 * noise_burst(rng, peak(0.3, 0.6), 1, len(time_s), rate_hz))
     waves = noise_burst(rng, muscle_spectrum, len(MUSCLES), len(time_s), rate_hz)
-    field = head.field(MUSCLES, 0.35) * rng.lognormal(2.8, 0.7, len(MUSCLES))
+    field = head.field(MUSCLES, 0.35) * rng.lognormal(0, 0.6, len(MUSCLES)) * rng.lognormal(3.1, 0.6)
     return Transient(field, waves * effort * plateau(time_s, 0, duration_s, 0.1, duration_s / 3))
 
 
@@ -72,7 +72,7 @@ def chewing(rng: Generator, person: Person, head: Head, rate_hz: float) -> Trans
     phase = 2 * np.pi * rng.uniform(1.1, 1.9) * time_s + 0.6 * drift
     bites = np.exp(rng.uniform(2, 4) * (np.cos(phase) - 1) + 0.2 * effort)
     muscles = (
-        rng.uniform(40, 130, (2, 1)) * bites * noise_burst(rng, muscle_spectrum, 2, len(time_s), rate_hz)
+        rng.uniform(50, 220, (2, 1)) * bites * noise_burst(rng, muscle_spectrum, 2, len(time_s), rate_hz)
     )
     jaw = rng.uniform(10, 45) * np.sin(phase + rng.uniform(0, 2, (2, 1)))
     return Transient(head.field(MUSCLES[:2], 0.42), (muscles + jaw) * plateau(time_s, 0, duration_s, 1, 1))

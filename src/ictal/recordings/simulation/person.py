@@ -60,15 +60,15 @@ def draw_person(rng: Generator, head: Head) -> Person:
     youth = rng.random()
     lateral = np.abs(head.places.real) + 0.1
     return Person(
-        size=0.75 * 2.5**youth,
+        size=0.7 * 3.2**youth,
         slope=rng.uniform(1.5, 2.1) + 0.3 * youth,
         alpha_hz=rng.uniform(9, 11.8) - 1.3 * youth,
-        alpha_uv=rng.uniform(5, 20),
+        alpha_uv=rng.uniform(9, 24),
         beta_uv=rng.lognormal(0.5, 0.5),
         theta_hz=rng.uniform(4.5, 6.5),
         spindle_hz=rng.uniform(12.5, 14.5),
-        slow_wave_uv=rng.uniform(24, 32) + 14 * youth,
-        muscle_uv=rng.lognormal(1, 0.6),
+        slow_wave_uv=rng.uniform(24, 34) + 28 * youth,
+        muscle_uv=rng.lognormal(1.3, 0.7),
         restlessness=rng.uniform(0.5, 1.6),
         mains_hz=float(rng.choice((50, 60))),
         mains_uv=rng.lognormal(0.3, 1),

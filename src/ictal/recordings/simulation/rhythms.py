@@ -21,6 +21,7 @@ STAGE_LEVELS: dict[Stage, tuple[float, ...]] = {
     "R": (0.9, 0.25, 0.8, 0.8, 0.1, 0.05),
 }
 AROUSED_LEVELS = (1.0, 1.1, 1.6, 0.6, 0.12, 3.0)
+ICTAL_LEVELS = (1.9, 0.1, 1.5, 2.0, 0.5, 7.0)
 POST_ICTAL_LEVELS = (0.75, 0.1, 0.4, 0.6, 0.4, 0.8)
 
 MUSCLES = (-1.05 + 0.2j, 1.05 + 0.2j, -0.45 + 0.95j, 0.45 + 0.95j)
@@ -50,14 +51,17 @@ class Rhythms:
             (peak(person.alpha_hz, 0.55), size * person.alpha_uv * sources(_ALPHA, 0.42)),
             (peak(rng.uniform(16, 23), 3), person.beta_uv * 1.5 * sources(_LOBES[:2], 0.5)),
             (peak(person.theta_hz, 1.3), size * 9 * sources(_THETA, 0.5)),
-            (peak(0.9, 0.6), person.slow_wave_uv * np.hstack([sources([0.5j], 0.9), sources(_DELTA, 0.5)])),
+            (
+                peak(0.9, 0.6),
+                person.slow_wave_uv * np.hstack([0.8 * sources([0.5j], 0.9), 1.15 * sources(_DELTA, 0.42)]),
+            ),
             (muscle_spectrum, person.muscle_uv * sources(MUSCLES, 0.3)),
         )
         self._noises = [(Noise(spectrum, n_samples, rate_hz), field.shape[1]) for spectrum, field in parts]
         self._field = np.hstack([field for _, field in parts], dtype=np.float32)
 
     def draw(self, rngs: Sequence[Generator], levels: Sequence[Samples]) -> NDArray[np.float32]:
-        """Return each electrode's microvolts, given a generator and a level at each sample for each rhythm."""
+        """Return each electrode's microvolts, given each rhythm's generator and level at each sample."""
         waves = []
         for name, (noise, n_sources), rng, level in zip(RHYTHMS, self._noises, rngs, levels, strict=True):
             wave = noise.draw(rng, n_sources)

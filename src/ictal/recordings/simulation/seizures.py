@@ -71,12 +71,12 @@ def focal_seizure(rng: Generator, person: Person, head: Head, age_s: Samples, du
     cycles = _falling_cycles(ictal_s, duration_s, first_hz, last_hz) + 0.22 * wander(rng, age_s, 0.05, 0.7)
     hz = first_hz * (last_hz / first_hz) ** progress
     sharpness = 1 + (1 / (2 * np.pi * hz * rng.uniform(0.014, 0.03))) ** 2
-    spikiness = rng.uniform(0.5, 1.5) * (0.4 + progress)
+    spikiness = rng.uniform(0.4, 1.2) * (0.4 + progress)
     growth = 0.45 + 0.55 * np.minimum(1, progress / 0.4)
 
     # The seizure reaches its neighbours, then the rest of its side, and sometimes the other side.
     inwards = cmath.phase(-person.focus)
-    steps = ((0.45, 1.2), (0.45, -1.2), (0.8, 0.7), (0.8, -0.7))
+    steps = ((0.5, 1.2), (0.5, -1.2), (0.95, 0.7), (0.95, -0.7))
     centres = [person.focus + cmath.rect(step, inwards + turn + rng.normal(0, 0.3)) for step, turn in steps]
     centres = [person.focus, *centres, -person.focus.conjugate()]
     arrivals = np.array([0, 0.08, 0.12, 0.2, 0.25, 0.4]) * rng.uniform(0.5, 1.4)
@@ -103,15 +103,15 @@ def spike_and_wave(
         age_s.clip(0, duration_s), duration_s, rng.uniform(3.2, 4), rng.uniform(2.4, 2.9)
     )
     cycles += 0.06 * wander(rng, age_s, 0.1, 1)
-    height_uv = np.sqrt(person.size) * rng.uniform(130, 220)
+    height_uv = np.sqrt(person.size) * rng.uniform(200, 300)
     envelope = plateau(age_s, 0, duration_s, min(0.4, duration_s / 4), min(0.8, duration_s / 4))
     fading = 1 - 0.5 * (age_s / duration_s).clip(0, 1)
     sharpness = rng.uniform(14, 28)
-    centres = (-0.35 + 0.5j, 0.35 + 0.5j, -0.6 - 0.1j, 0.6 - 0.1j, -0.55j)
+    centres = (-0.4 + 0.5j, 0.4 + 0.5j, -0.75 - 0.2j, 0.75 - 0.2j, -0.55j)
     waves = []
-    for share, lag in ((1, 0), (1, 0.01), (0.45, 0.06), (0.45, 0.07), (0.45, 0.12)):
+    for share, lag in ((1, 0), (1, 0.01), (0.55, 0.1), (0.55, 0.11), (0.5, 0.18)):
         phase = 2 * np.pi * (cycles - lag)
         spikes = fading * _spikes(phase, sharpness) * np.exp(0.2 * wander(rng, age_s, 0.3, 3))
-        wave = 0.35 * _spikes(phase - 0.8, 6) - 1.3 * spikes - 0.9 * _spikes(phase - 3.1, 1.6)
+        wave = 0.35 * _spikes(phase - 0.8, 6) - 1.1 * spikes - 1.15 * _spikes(phase - 3.1, 1.6)
         waves.append(share * wave * np.exp(0.12 * wander(rng, age_s, 0.1, 1.2)))
-    return Transient(head.field(centres, 0.5), height_uv * envelope * np.array(waves))
+    return Transient(head.field(centres, 0.42), height_uv * envelope * np.array(waves))

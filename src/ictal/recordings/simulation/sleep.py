@@ -19,7 +19,7 @@ def spindle(rng: Generator, person: Person, head: Head, rate_hz: float) -> Trans
     frontal = rng.random() < 0.35
     hz = person.spindle_hz - 1.6 * frontal + rng.normal(0, 0.3)
     cycles = hz * time_s - 0.2 * time_s**2 + rng.uniform(0, 0.25, (2, 1))
-    envelope_uv = person.size * rng.uniform(10, 26) * np.sin(np.pi * time_s / duration_s) ** 2
+    envelope_uv = person.size * rng.uniform(13, 32) * np.sin(np.pi * time_s / duration_s) ** 2
     centres = [_near(rng, side + (0.5j if frontal else -0.1j)) for side in (-0.3, 0.3)]
     return Transient(head.field(centres, 0.42), envelope_uv * np.sin(2 * np.pi * cycles))
 
@@ -28,7 +28,7 @@ def k_complex(rng: Generator, person: Person, head: Head, rate_hz: float) -> Tra
     """Return a sharp negative wave and a slower positive one, largest at Fz."""
     time_s = clock(2.6, rate_hz) / rng.uniform(0.7, 1.05)
     wave = 0.2 * bump(time_s, 0.3, 0.07) - bump(time_s, 0.62, 0.12) + 0.55 * bump(time_s, 1.1, 0.25)
-    height_uv = person.slow_wave_uv * rng.uniform(2.5, 5)
+    height_uv = person.slow_wave_uv * rng.uniform(2.5, 4.5)
     return Transient(head.field(_near(rng, 0.4j), 0.7), height_uv * wave[None])
 
 

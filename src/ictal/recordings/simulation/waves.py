@@ -61,7 +61,7 @@ def noise_burst(
 
 
 def wander(rng: Generator, time_s: Samples, low_hz: float, high_hz: float) -> Samples:
-    """Return irregular motion with a mean square of 1, as a function of time: any stretch can be had alone."""
+    """Return irregular motion with a mean square of 1, of which any stretch can be computed alone."""
     hz, phases = rng.uniform(low_hz, high_hz, (8, 1)), rng.uniform(0, 2 * np.pi, (8, 1))
     return np.asarray(np.sin(2 * np.pi * hz * time_s + phases).sum(axis=0) / 2)
 
