@@ -228,6 +228,7 @@ def test_notes_are_read_as_recorders_write_them(make_edf, stored, raw, text):
         ({"date": "01.01.85", "recording": "Startdate X X X X"}, None, time(22, 10, 5)),
         ({"date": "31.02.21", "recording": "Startdate 31-XXX-2021"}, None, time(22, 10, 5)),
         ({"date": "", "patient": b"M\xfcller", "recording": b"\xff\xfe"}, None, time(22, 10, 5)),
+        ({"date": "yy.yy.yy", "recording": "Startdate 31-DEC-9999"}, None, time(22, 10, 5)),
         ({"time": "25.61.00"}, None, None),
     ],
 )

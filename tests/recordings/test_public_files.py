@@ -22,13 +22,17 @@ def assert_close(found, expected, path):
 
 
 def compare_with_pyedflib(recording, oracle):
-    assert list(recording.labels) == oracle.getSignalLabels()
+    assert list(recording.labels) == [
+        label for label in oracle.getSignalLabels() if label != "EDF Annotations"
+    ]
     assert recording.start.replace(microsecond=0) == oracle.getStartdatetime().replace(microsecond=0)
     for index, channel in enumerate(recording.channels):
         expected = oracle.readSignal(index) * MICROVOLTS.get(oracle.getPhysicalDimension(index), 1)
         assert channel.rate_hz == pytest.approx(oracle.getSampleFrequency(index))
         assert recording.count_samples(channel.rate_hz) == len(expected)
         assert_close(recording.read_samples([index], 0, len(expected))[0], expected, recording.path)
+    if oracle.filetype in (pyedflib.FILETYPE_EDF, pyedflib.FILETYPE_BDF):
+        return
     onsets_s, _, texts = oracle.readAnnotations()
     expected = sorted((text, onset_s) for onset_s, text in zip(onsets_s, texts, strict=True) if text)
     found = sorted((note.text, note.onset_s) for note in recording.annotations())

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from ictal.recordings.recording import Annotation, Channel, Recording
 from ictal.recordings.units import microvolts_per, unknown_unit
 
 # Small enough to stay in the processor's cache, and large enough that threads seldom need the GIL.
-_BATCH_BYTES = 1 << 21
+_BATCH_BYTES = 1 << 20
 
 
 @contextmanager
@@ -30,8 +31,8 @@ def open_file(path: Path, name: str) -> Iterator[io.BufferedReader]:
         if not stat.S_ISREG(path.stat().st_mode):
             raise RecordingError(f"{name} is not a file. Name one recording.")
         # With a tiny buffer a look at one time stamp reads no samples, and long reads bypass it.
-        with io.BufferedReader(io.FileIO(path), buffer_size=64) as file:
-            yield file
+        with path.open("rb", buffering=64) as file:
+            yield cast("io.BufferedReader", file)
     except OSError as error:
         raise RecordingError(f"{name} can't be read: {error.strerror or error}.") from error
 
@@ -200,9 +201,8 @@ class _RecordCopier:
             np.copyto(target, np.ndarray(target.shape, "<i2", raw, first_byte + 2, strides))
         else:
             # With the byte before it a 24-bit sample is a 32-bit integer, and the shift keeps its sign.
-            padded: NDArray[np.int32] = np.ndarray(target.shape, "<i4", raw, first_byte + 1, strides).copy()
-            padded >>= 8
-            np.copyto(target, padded, casting="unsafe")
+            padded: NDArray[np.int32] = np.ndarray(target.shape, "<i4", raw, first_byte + 1, strides)
+            np.right_shift(padded, 8, out=target, casting="unsafe")
 
 
 def _first_sample_time(header: Header, offset_s: float) -> tuple[datetime | None, time | None]:

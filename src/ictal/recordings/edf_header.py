@@ -36,7 +36,8 @@ ANONYMOUS_DATE = date(1985, 1, 1)
 # Two digits of exponent keep every product of such numbers finite.
 _NUMBER = re.compile(rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?0?\d\d?)?")
 _THREE_NUMBERS = re.compile(rb"(\d\d?)\D+(\d\d?)\D+(\d\d?)")
-_FULL_DATE = re.compile(rb"STARTDATE (\d\d?)-([A-Z]{3})-(\d{4})")
+# Years such as 0001 and 9999 are placeholders, and arithmetic on them overflows.
+_FULL_DATE = re.compile(rb"STARTDATE (\d\d?)-([A-Z]{3})-([12]\d{3})")
 
 
 class IncompleteFileError(RecordingError):
@@ -156,7 +157,8 @@ def _parse_signals(table: bytes, n_signals: int, sample_bytes: int, name: str) -
     # Most signals of a file share their fields, so each distinct one is parsed once.
     scales = {fields: _parse_scale(*fields) for fields in set(ranges)}
     counts = {field: _whole_number(field) for field in set(columns["n_samples"])}
-    signals, first_byte = [], 0
+    signals: list[Signal] = []
+    first_byte = 0
     for label, unit, count, fields in zip(
         columns["label"], columns["unit"], columns["n_samples"], ranges, strict=True
     ):

@@ -8,7 +8,7 @@ from ictal.errors import RecordingError
 from ictal.recordings.edf_header import Header, decode_text
 from ictal.recordings.recording import Annotation
 
-MAX_GAPS = 100_000
+MAX_GAPS = 50_000
 
 # Recorders round their time stamps to the millisecond, and some take them from a clock that jitters.
 _SHORTEST_GAP_S = 0.002

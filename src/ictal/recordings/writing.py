@@ -88,7 +88,7 @@ class _Writer:
         by_count = defaultdict(list)
         for index, count in enumerate(self._counts):
             by_count[count].append(index)
-        columns = {}
+        columns: dict[int, NDArray[np.int16]] = {}
         for count, indices in by_count.items():
             signal = self._recording.read_samples(indices, records.start * count, records.stop * count)
             signal[np.isnan(signal)] = 0

@@ -116,7 +116,7 @@ ARTEFACTS = {
 def mains(person: Person, time_s: Samples) -> Samples:
     """Return the hum of the mains, in microvolts."""
     cycles = person.mains_hz * time_s
-    return person.mains_uv * np.sin(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
+    return np.asarray(person.mains_uv * np.sin(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32)))
 
 
 def heartbeat(person: Person, time_s: Samples) -> Samples:

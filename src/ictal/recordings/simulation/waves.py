@@ -49,7 +49,7 @@ class Noise:
         parts -= 0.5
         spectra = np.zeros((n_sources, self._n_samples // 2 + 1), dtype=np.complex64)
         np.multiply(parts.view(np.complex64)[..., 0].T, self._amplitudes, out=spectra[:, : len(parts)])
-        return np.fft.irfft(spectra, self._n_samples)
+        return np.asarray(np.fft.irfft(spectra, self._n_samples), dtype=np.float32)
 
 
 def noise_burst(
@@ -74,7 +74,7 @@ def clock(duration_s: float, rate_hz: float) -> Samples:
 def bump(time_s: Samples, centre_s: float, width_s: float) -> Samples:
     """Return a Gaussian of height 1."""
     # Without the floor its tails would be subnormal numbers, on which arithmetic is slow.
-    return np.exp(-0.5 * np.minimum(((time_s - centre_s) / width_s) ** 2, 60))
+    return np.asarray(np.exp(-0.5 * np.minimum(((time_s - centre_s) / width_s) ** 2, 60)))
 
 
 def plateau(time_s: Samples, start_s: float, stop_s: float, rise_s: float, fall_s: float) -> Samples:
