@@ -17,6 +17,8 @@ from typing import Any
 
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event, Kind, of_kind, union
+from ictal.events.receipts import events_path, find_receipts, output_path
+from ictal.events.szcore import read_event_file
 
 FORMAT = 1
 SUFFIX = "_review.jsonl"
@@ -103,7 +105,7 @@ def _without(events: Iterable[Event], holes: Sequence[Event]) -> list[Event]:
 
 def review_path(stem: Path) -> Path:
     """Return where the decisions lie for the outputs that start with `stem`."""
-    return stem.with_name(stem.name + SUFFIX)
+    return output_path(stem, SUFFIX)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -162,7 +164,7 @@ class ReviewWriter:
         """The relative path survives moving the study whole, the absolute one moving the outputs alone."""
         recording, folder = self.recording.absolute(), self.path.parent.resolve()
         relative = [os.path.relpath(recording, folder)] if recording.drive == folder.drive else []
-        return [Path(way).as_posix() for way in (*relative, recording)]
+        return [Path(way).as_posix() for way in (*relative, str(recording))]
 
 
 def read_review(path: Path) -> Review:
@@ -228,20 +230,21 @@ def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
     Accepted and added events are seizures, rejected ones `rejected`, undecided ones `ignore`. A recording
     in which nothing was accepted or rejected is left out as unlabelled, unless it was marked as reviewed.
     """
-    from ictal.events.receipts import find_receipts
-    from ictal.events.szcore import read_event_file
-
-    detected_in = {review_path(receipt.stem): receipt.recording for receipt in find_receipts(folder)}
-    labels = {}
+    receipts = {review_path(receipt.stem): receipt for receipt in find_receipts(folder)}
+    labels: dict[Path, tuple[Event, ...]] = {}
     for path in sorted(folder.rglob(f"[!.]*{SUFFIX}")):
-        review = read_review(path)
+        review, receipt = read_review(path), receipts.get(path)
         if not review.is_labelled:
             continue
-        recording = review.recording or detected_in.get(path)
-        if recording is None:
+        copies = [review.recording] if review.recording else []
+        # A later `detect` may have found the same signal elsewhere, or another signal of the same name.
+        if receipt and receipt.settings.get("fingerprint") == review.fingerprint:
+            copies.append(receipt.recording)
+        if not copies:
             raise LabelError(
                 f"{path}: its recording has moved. Run `ictal detect` on it into the same folder."
             )
-        events_path = path.with_name(path.name.removesuffix(SUFFIX) + "_events.tsv")
-        labels[recording] = review.labels(read_event_file(events_path).events if events_path.exists() else ())
+        detections = events_path(path.with_name(path.name.removesuffix(SUFFIX)))
+        detected = read_event_file(detections).events if detections.exists() else ()
+        labels |= dict.fromkeys(copies, review.labels(detected))
     return labels

@@ -12,6 +12,8 @@ from urllib.parse import quote
 from ictal.errors import LabelError, OptionError
 from ictal.events.clock import Start, format_moment
 from ictal.events.event import Event, Kind
+from ictal.events.receipts import output_path
+from ictal.events.tables import format_table
 from ictal.files import replacing
 
 _NAMES: dict[Kind, str] = {"seizure": "Seizure", "ignore": "Undecided", "rejected": "Rejected"}
@@ -72,8 +74,6 @@ def _encode_mne(events: Sequence[Event], _: Start, __: float) -> bytes:
 
 
 def _encode_csv(events: Sequence[Event], start: Start, duration_s: float) -> bytes:
-    from ictal.events.tables import format_table
-
     rows = [
         [
             f"{event.onset_s:.3f}",
@@ -125,7 +125,7 @@ def export_events(kind: str, events: Iterable[Event], *, stem: Path, start: Star
     if kind not in _FORMATS:
         raise OptionError(f"There is no export {kind!r}. Choose from {', '.join(EXPORT_KINDS)}.")
     chosen = _FORMATS[kind]
-    path = stem.with_name(stem.name + chosen.suffix)
+    path = output_path(stem, chosen.suffix)
     if path.exists():
         with path.open("rb") as existing:
             if chosen.signature.encode() not in existing.read(256):

@@ -28,6 +28,8 @@ WIDTH_PX = 1300
 
 _DPI = 100
 _LEFT_PX, _RIGHT_PX, _TOP_PX = 115, 75, 44
+# Room for the outer traces to swing: a seizure or a blink is often taller than its row.
+_MARGIN_ROWS = 1.8
 _EVENT = "#d98a00"
 _EVENT_TEXT = "#9a6200"
 _EVENT_TINT = "#fff6e2"
@@ -92,8 +94,8 @@ def onset_page_s(event: Event) -> float:
 
 def page_height_px(montage: Montage) -> int:
     """Return the height of a page's figure: few traces get room to swing, and many get less."""
-    n_rows = montage[-1].row + 2
-    return _TOP_PX + round(n_rows * min(max(640 / n_rows, 16), 90))
+    n_rows = montage[-1].row + 2 * _MARGIN_ROWS
+    return _TOP_PX + round(n_rows * min(max(640 / n_rows, 16), 70))
 
 
 def draw_page(
@@ -112,7 +114,7 @@ def draw_page(
     )
     # Ticks cost more than the traces, so the grid and the labels are drawn directly.
     axes.set_axis_off()
-    top, bottom = -1, traces[-1].line.row + 1
+    top, bottom = -_MARGIN_ROWS, traces[-1].line.row + _MARGIN_ROWS
     # Rows count downwards, and so do positive microvolts.
     axes.set(xlim=(start_s, stop_s), ylim=(bottom, top))
     row_px = (height_px - _TOP_PX) / (bottom - top)

@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ictal.detection.outputs import load_detection
-from ictal.errors import LabelError, OptionError, RecordingError
+from ictal.errors import IctalWarning, LabelError, OptionError, RecordingError
 from ictal.events.clock import seconds_of_day
 from ictal.events.decisions import KINDS, Finding, Review, ReviewWriter, read_review, review_path
 from ictal.events.event import Event
@@ -52,13 +53,18 @@ class Session:
             reviewer=reviewer,
         )
         review = read_review(self._writer.path)
-        # A file that is still growing keeps its place but not its fingerprint; a moved one, the reverse.
-        is_same_file = review.recording == receipt.recording.resolve()
-        if review.fingerprint not in (None, self._writer.fingerprint) and not is_same_file:
+        if review.fingerprint in (None, self._writer.fingerprint):
+            return
+        # The same path with another fingerprint is usually a file that was still being recorded.
+        if review.recording != receipt.recording.resolve():
             raise LabelError(
                 f"{self._writer.path} holds decisions on another recording than {receipt.recording}. "
                 "Run `ictal detect` on each into a folder of its own."
             )
+        message = (
+            f"{receipt.recording} has changed since it was reviewed. Check that the decisions still fit."
+        )
+        warnings.warn(message, IctalWarning, stacklevel=2)
 
     def describe(self) -> Json:
         """Return all that the page needs to open the recording."""

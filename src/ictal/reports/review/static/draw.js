@@ -5,8 +5,9 @@ import { formatClock, ticks } from "./clock.js";
 const LEFT = 112;
 const RIGHT = 62;
 const TOP = 38;
-const MIN_ROW = 11;
+const MIN_ROW = 9;
 const MAX_ROW = 150;
+const MARGIN_ROWS = 1.5;
 const INK = "#1b1f24";
 const FAINT = "#59626d";
 const NO_DATA = "#dfe2e6";
@@ -77,13 +78,13 @@ function drawFinding(pen, finding, axis, height, isSelected) {
 
 export function drawTraces(canvas, { recording, page, findings, selected, spacing_uv, cursor_s }) {
   if (!page) return blank(canvas);
-  const rows = page.traces.at(-1).row + 2;
+  const rows = page.traces.at(-1).row + 2 * MARGIN_ROWS;
   const height = Math.max(canvas.parentElement.clientHeight, TOP + rows * MIN_ROW);
   canvas.style.height = `${height}px`;
   const pen = blank(canvas);
   const axis = timeAxis(canvas, page.start_s, page.stop_s);
   const row = Math.min((height - TOP) / rows, MAX_ROW);
-  const baseline = (trace) => (height + TOP) / 2 + (trace.row + 1 - rows / 2) * row;
+  const baseline = (trace) => (height + TOP) / 2 + (trace.row + MARGIN_ROWS - rows / 2) * row;
   const isShown = selected && selected.onset_s < page.stop_s && selected.end_s > page.start_s;
 
   for (const time_s of ticks(recording, page.start_s, page.stop_s, axis.width / 75)) {
@@ -134,7 +135,7 @@ export function drawOverview(canvas, { recording, page, findings }) {
   box(pen, "#b9c0c8", LEFT, floor, axis.width, 1);
   box(pen, "#d98a00", LEFT, Math.round(y(recording.threshold)), axis.width, 1);
   for (const finding of findings) span(STATUS_COLOURS[finding.status], finding.onset_s, finding.end_s, 4, 11, 4);
-  if (page) span("#7a3fc466", page.start_s, page.stop_s, 0, floor + 3, 3);
+  if (page) span("#7a3fc444", page.start_s, page.stop_s, 0, floor + 3, 3);
   for (const time_s of ticks(recording, 0, recording.duration_s, axis.width / 90)) {
     box(pen, FAINT, Math.round(axis.x(time_s)), floor, 1, 3);
     write(pen, formatClock(recording, time_s), axis.x(time_s), floor + 11, { align: "center", size: 11 });

@@ -14,11 +14,16 @@ const GRIP_PX = 6;
 // Commands run in order, so that quick typing acts on the event that the keys before it selected or added.
 let queue = Promise.resolve();
 function run(command, { needsRecording = true } = {}) {
-  queue = queue.then(() => {
-    if (needsRecording && !view.recording) return;
-    showProblem(null);
-    return command();
-  }).catch(showProblem);
+  document.body.ariaBusy = "true";
+  const turn = queue
+    .then(() => {
+      if (needsRecording && !view.recording) return;
+      showProblem(null);
+      return command();
+    })
+    .catch(showProblem)
+    .then(() => (document.body.ariaBusy = String(queue !== turn)));
+  queue = turn;
 }
 
 async function save(path, body) {
@@ -147,11 +152,12 @@ function onKey(event) {
   }
   const name = keyName(event);
   // A control reached with Tab keeps the keys that work it.
-  if (target.matches("button, select, input") && ["Space", "↑", "↓"].includes(name)) return;
+  if (target.matches("button, select, input, #paper") && ["Space", "↑", "↓"].includes(name)) return;
   const command = Object.values(commands).find(({ keys }) => keys.includes(name));
   if (!command) return;
   event.preventDefault();
-  if (command.focus) run(() => element(command.focus).select());
+  // Focus moves at once: the next keys are text, and must not be taken for commands.
+  if (command.focus) element(command.focus).select();
   else run(command.act, command);
 }
 

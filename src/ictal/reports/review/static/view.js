@@ -47,7 +47,7 @@ export function paint() {
   drawTraces(element("traces"), scene);
   drawOverview(element("overview"), scene);
   element("position").textContent = recording
-    ? `Cursor ${formatClock(recording, cursor_s)}, ${cursor_s.toFixed(1)} s into ${formatElapsed(recording.duration_s)}`
+    ? `Cursor ${formatClock(recording, cursor_s)}, elapsed ${formatElapsed(cursor_s)} (${cursor_s.toFixed(1)} s) of ${formatElapsed(recording.duration_s)}`
     : "";
 }
 
@@ -133,7 +133,7 @@ export function showFindings() {
   element("events").replaceChildren(...rows);
   rows[view.findings.indexOf(selected)]?.scrollIntoView({ block: "nearest" });
   element("decision").disabled = !selected;
-  element("label").value = selected?.label ?? "";
+  if (document.activeElement !== element("label")) element("label").value = selected?.label ?? "";
   element("details").textContent = selected ? describeFinding(selected) : "";
   const labels = new Set(view.findings.map((finding) => finding.label).filter(Boolean));
   element("labels").replaceChildren(...[...labels].map((label) => new Option(label)));
