@@ -127,3 +127,11 @@ def test_a_folder_gives_each_recording_once(tmp_path, make_edf, stored, brainvis
     found = [path.relative_to(tmp_path).as_posix() for path in find_recordings(tmp_path)]
 
     assert found == ["b/c/2.bdf", "b/é 1.EDF", "night.vhdr", "with_annotations.edf"]
+
+
+def test_fif_is_read(raw, tmp_path):
+    raw.save(tmp_path / "night_raw.fif", verbose="error")
+
+    assert_allclose(
+        ictal.read(tmp_path / "night_raw.fif").read(labels=["Fz", "Cz"]), SIGNAL_UV[:2], rtol=1e-6
+    )

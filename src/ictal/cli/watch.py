@@ -1,0 +1,109 @@
+"""`ictal watch`."""
+
+import json
+import math
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ictal.cli import options
+from ictal.cli.console import complain, say
+
+if TYPE_CHECKING:
+    from ictal.detection.watching import Notice
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.model
+@options.threshold
+@options.channels
+@options.unit
+@click.option(
+    "--idle",
+    "idle_s",
+    type=click.FloatRange(min=0),
+    default=math.inf,
+    metavar="SECONDS",
+    help="Stop when the file has not grown for this long. [default: run until Ctrl-C]",
+)
+@options.as_json
+def watch(
+    file: Path,
+    model: Path | None,
+    threshold: float | None,
+    channels: tuple[str, ...] | None,
+    unit: str | None,
+    idle_s: float,
+    as_json: bool,
+) -> None:
+    """Follow an EDF that is still being recorded.
+
+    Prints a line when an event starts and another when it ends. The events are those of `ictal detect`.
+    """
+    with _stop_requests() as stopped:
+        from ictal.detection import watching
+        from ictal.detection.detector import Detector
+
+        detector = Detector.load(model) if model else Detector.bundled()
+        if sys.stderr.isatty():
+            complain(f"Watching {file}. Ctrl-C stops.")
+        for notice in watching.watch(
+            file, detector, threshold=threshold, channels=channels, unit=unit, idle_s=idle_s, stopped=stopped
+        ):
+            say(_as_json(notice) if as_json else _as_text(notice))
+
+
+@contextmanager
+def _stop_requests() -> Iterator[Callable[[], bool]]:
+    """Turn the first Ctrl-C or `kill` into a flag, so that it never leaves the stream half updated."""
+    requests: list[int] = []
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def request(number: int, _: object) -> None:
+        requests.append(number)
+        restore()
+
+    for number in previous:
+        signal.signal(number, request)
+    try:
+        yield lambda: bool(requests)
+    finally:
+        restore()
+
+
+def _as_json(notice: "Notice") -> str:
+    event = notice.event
+    return json.dumps(
+        {
+            "event": notice.change,
+            "onset_s": event.onset_s,
+            "duration_s": event.duration_s if notice.change == "ended" else None,
+            "onset_clock": notice.onset_clock and notice.onset_clock.isoformat(),
+            "confidence": event.confidence,
+            "channels": event.channels,
+        }
+    )
+
+
+def _as_text(notice: "Notice") -> str:
+    event = notice.event
+    if notice.change == "started":
+        clock = f" ({notice.onset_clock:%Y-%m-%d %H:%M:%S})" if notice.onset_clock else ""
+        parts = [f"Seizure started at {event.onset_s:.0f} s{clock}"]
+    else:
+        parts = [f"Seizure ended at {event.end_s:.0f} s, after {event.duration_s:.0f} s"]
+    if event.confidence is not None:
+        parts.append(f"confidence {event.confidence:.2f}")
+    if event.channels:
+        parts.append(f"on {', '.join(event.channels)}")
+    return ", ".join(parts)
