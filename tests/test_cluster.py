@@ -12,8 +12,11 @@ from pathlib import Path
 
 import pytest
 
+import ictal
 from ictal.errors import IctalError, IctalWarning, LabelError, OptionError
+from ictal.events.szcore import format_events
 from ictal.parallel import Workers
+from ictal.recordings.writing import write_edf
 
 distributed = pytest.importorskip("distributed")
 
@@ -161,3 +164,45 @@ def test_a_path_that_workers_cannot_see_is_named(cluster, tmp_path, monkeypatch)
     workers.require_paths([Path("night.edf")])
     with pytest.raises(OptionError, match=r"can't see .*night\.edf"):
         workers.require_paths([Path("/proc/self/cwd/night.edf")])
+
+
+def contents(folder):
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file() and path.parent.name != ".ictal")
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+def test_commands_write_what_they_write_locally_though_a_worker_dies(
+    cluster, tmp_path, run_ictal, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for seed in range(4):
+        recording = ictal.simulate(300, seed=seed, rate_hz=128, labels=["F7-T7", "F8-T8"], seizures=1)
+        write_edf(recording, f"data/p{seed}/night.edf")
+        labels = format_events(recording.events, duration_s=300, start=None)
+        Path(f"data/p{seed}/night_events.tsv").write_text(labels)
+
+    def run_all(out, *where):
+        for call in (
+            ("train", "data", "--out", f"{out}/model.ictal"),
+            ("detect", "data", "--model", f"{out}/model.ictal", "--scores", "--out", f"{out}/found"),
+            ("evaluate", "data", "--out", f"{out}/evaluation"),
+        ):
+            result = run_ictal(*call, *where)
+            assert result.exit_code == 0, result.stderr
+        return contents(Path(out))
+
+    @contextmanager
+    def workers_that_lose_one(jobs, address):
+        def kill_after_first_fold(stage, n_done, _):
+            if (stage, n_done) == ("Training and testing", 1):
+                cluster.kill_worker()
+
+        yield Workers(jobs=jobs, cluster=address, progress=kill_after_first_fold)
+
+    local = run_all("local")
+    monkeypatch.setattr("ictal.cli.evaluate.workers_with_progress", workers_that_lose_one)
+    remote = run_all("remote", "--cluster", cluster.address)
+
+    assert len(cluster.workers) == 1
+    assert len(local) > 20
+    assert remote == local

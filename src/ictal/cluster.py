@@ -60,8 +60,8 @@ def require_paths(paths: Sequence[Path], address: str) -> None:
         for worker, unseen in client.run(_unseen, paths).items():
             if unseen:
                 raise OptionError(
-                    f"The worker {worker} can't see {unseen[0]}. Recordings, outputs and the temporary "
-                    "folder (TMPDIR) must be on a shared file system, at the same path on every machine."
+                    f"The worker {worker} can't see {unseen[0]}. Keep the recordings and --out on a shared "
+                    "file system, at the same path on every machine."
                 )
 
 

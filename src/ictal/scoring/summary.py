@@ -121,23 +121,28 @@ def pooled_roc(comparisons: Sequence[Comparison]) -> Roc | None:
     """Return the ROC curve of all these recordings' seconds. None unless every recording has scores."""
     if any(comparison.scores is None for comparison in comparisons):
         return None
-    is_seizure, _, scores = _scored_seconds(comparisons)
+    is_seizure, _, scores = _scored_seconds(comparisons, only_scored=True)
     return roc(is_seizure, scores)
 
 
 def _scored_seconds(
-    comparisons: Iterable[Comparison],
+    comparisons: Iterable[Comparison], *, only_scored: bool = False
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.float64]]:
-    """Return the label, the decision and the score of every second that is not ignored."""
+    """Return the label, the decision and the score of every second that is not ignored.
+
+    A recording's last fraction of a second may count as a second and have no score of its own. It takes
+    the one before it, or with `only_scored` is left out.
+    """
     parts = []
     for comparison in comparisons:
         n_seconds = round(comparison.duration_s)
+        kept = ~mark_seconds(comparison.reference, "ignore", n_seconds)
         scores = np.zeros(n_seconds)
         if comparison.scores is not None:
             given = comparison.scores[:n_seconds]
             scores[: len(given)] = given
-            scores[len(given) :] = np.nan
-        kept = ~mark_seconds(comparison.reference, "ignore", n_seconds)
+            scores[len(given) :] = given[-1] if len(given) else np.nan
+            kept[len(given) :] &= not only_scored
         is_seizure = mark_seconds(comparison.reference, "seizure", n_seconds)
         is_alarm = mark_seconds(comparison.found, "seizure", n_seconds)
         parts.append((is_seizure[kept], is_alarm[kept], scores[kept]))

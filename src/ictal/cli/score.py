@@ -1,0 +1,53 @@
+"""`ictal score`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ictal.cli import options
+from ictal.cli.console import complain, show_table
+from ictal.cli.tolerances import given, tolerance_options
+
+
+@click.command(short_help="Score any detector's event files against labels.")
+@click.argument("reference", type=options.EXISTING)
+@click.argument("found", type=options.EXISTING)
+@options.labels
+@options.times
+@click.option(
+    "--duration",
+    "duration_s",
+    type=click.FloatRange(0, min_open=True),
+    metavar="S",
+    help="The length of a recording whose reference does not state it.",
+)
+@tolerance_options
+@click.option(
+    "--burden", type=options.FOLDER, help="Write seizures by day and by hour of day to this folder."
+)
+@options.as_json
+def score(reference: Path, found: Path, burden: Path | None, as_json: bool, **settings: Any) -> None:
+    """Score the events in FOUND against those in REFERENCE, by the SzCORE rules.
+
+    Give two event files, or two folders of `_events.tsv` files with the same layout. REFERENCE may also be
+    a folder of labelled recordings. A missing output counts as no detections, and the exit status is 1.
+    """
+    from ictal.files import write_text
+    from ictal.scoring import score as scoring
+    from ictal.scoring.burden import compared_burden_tables
+    from ictal.scoring.wording import score_table
+
+    scores = scoring.score(reference, found, **given(settings))
+    if burden:
+        for name, text in compared_burden_tables(scores.comparisons).items():
+            write_text(burden / name, text)
+    if as_json:
+        click.echo(json.dumps(scores.to_dict(), indent=2))
+    else:
+        show_table(*score_table(scores))
+    for problem in scores.problems:
+        complain(problem)
+    if scores.problems:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,101 @@
+"""Running the folds, and joining what their models found into one held-out detection per recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ictal.datasets.study import LabelledRecording
+from ictal.detection.result import Detection
+from ictal.detection.tracking import EventRule
+from ictal.errors import TrainingError
+from ictal.evaluation.result import FoldReport
+from ictal.evaluation.splits import Fold
+from ictal.events.event import Event
+from ictal.parallel import Workers
+from ictal.scoring.spans import Span, cut
+from ictal.scoring.summary import HOUR_S, Comparison
+from ictal.training.described import Described, detect_described
+from ictal.training.fitting import fit_detector
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    """One recording's held-out detection, the spans that it covers, and the last model's rule."""
+
+    source: LabelledRecording
+    detection: Detection
+    spans: tuple[Span, ...]
+    rule: EventRule
+
+    def comparison(self) -> Comparison:
+        """Return the labels and the detection, with the time that no fold tested marked `ignore`."""
+        untested = cut([(0, self.detection.duration_s)], self.spans)
+        ignored = [Event(onset_s=start, duration_s=stop - start, kind="ignore") for start, stop in untested]
+        return Comparison(
+            name=self.source.name,
+            subject=self.source.subject,
+            reference=(*self.source.events, *ignored),
+            found=self.detection.events,
+            duration_s=self.detection.duration_s,
+            scores=self.detection.scores,
+            start=self.detection.start,
+        )
+
+    def followed_by(self, later: "Tested") -> "Tested":
+        """Join the next step in the same recording. An event that crosses the cut becomes one again."""
+        events, new = list(self.detection.events), list(later.detection.events)
+        if events and new and events[-1].end_s == new[0].onset_s:
+            first, second = events.pop(), new[0]
+            strongest = max(first, second, key=lambda event: event.confidence or 0)
+            new[0] = replace(strongest, onset_s=first.onset_s, duration_s=second.end_s - first.onset_s)
+        scores = np.fmax(self.detection.scores, later.detection.scores)
+        detection = replace(later.detection, events=(*events, *new), scores=scores)
+        return replace(later, detection=detection, spans=self.spans + later.spans)
+
+
+def run_folds(folds: Sequence[Fold], *, seed: int, workers: Workers) -> tuple[list[Tested], list[FoldReport]]:
+    """Train and test each fold. Return the tested recordings, and what became of each fold."""
+    job = partial(_run_fold, seed=seed, n_threads=workers.threads_per_job(len(folds)))
+    tested: dict[tuple[str, str], Tested] = {}
+    reports = []
+    for fold, outcome in zip(folds, workers.map(job, folds, "Training and testing"), strict=True):
+        is_skipped = isinstance(outcome, str)
+        parts = [] if isinstance(outcome, str) else outcome
+        for part in parts:
+            key = part.source.subject, part.source.name
+            tested[key] = tested[key].followed_by(part) if key in tested else part
+        reports.append(
+            FoldReport(
+                name=fold.name,
+                test_subjects=tuple(sorted({one.subject for one in fold.test})),
+                test_recordings=tuple(dict.fromkeys(one.source.name for one in fold.test)),
+                train_hours=_hours(fold.train),
+                test_hours=_hours(fold.test),
+                threshold=parts[0].rule.threshold if parts else None,
+                skipped=str(outcome) if is_skipped else None,
+            )
+        )
+    return list(tested.values()), reports
+
+
+def _run_fold(fold: Fold, *, seed: int, n_threads: int) -> list[Tested] | str:
+    if fold.skipped:
+        return fold.skipped
+    try:
+        detector = fit_detector(fold.train, seed=seed, n_threads=n_threads)
+    except TrainingError as error:
+        return str(error)
+    return [
+        Tested(one.source, detect_described(detector, one), (_span(one),), detector.rule) for one in fold.test
+    ]
+
+
+def _span(one: Described) -> Span:
+    """Return the time in use. The last whole second takes the recording's odd fraction with it."""
+    return one.first_s, one.duration_s if one.stop_s == one.n_seconds else one.stop_s
+
+
+def _hours(described: Sequence[Described]) -> float:
+    return sum(stop - start for start, stop in map(_span, described)) / HOUR_S

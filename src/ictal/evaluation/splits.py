@@ -1,0 +1,233 @@
+"""Dividing a study into what a model learns from and what it is tested on."""
+
+import math
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+from ictal.errors import IctalWarning, OptionError, TrainingError
+from ictal.events.event import of_kind
+from ictal.scoring.spans import merge, spans_of
+from ictal.scoring.summary import HOUR_S
+from ictal.training.described import Described
+
+SPLITS = ("subject", "record", "time")
+DEFAULT_FOLDS = 5
+MAX_TIME_FOLDS = 10_000
+_FIRST_HOURS = 5
+_LEAST_SEIZURES = 3
+_SEAM_S = 2.0
+"""Files, or seizures in them, that are this close run into each other."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fold:
+    """One model's training and test data. `skipped` says why there is no such model."""
+
+    name: str
+    train: tuple[Described, ...]
+    test: tuple[Described, ...]
+    skipped: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Split:
+    """How to divide a study. See `ictal.evaluate`."""
+
+    kind: str = "subject"
+    folds: int | None = None
+    step_hours: float | None = None
+    first_hours: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in SPLITS:
+            raise OptionError(f"split must be one of {', '.join(SPLITS)}; got {self.kind!r}.")
+        least = 1 if self.kind == "time" else 2
+        if self.folds is not None and self.folds < least:
+            raise OptionError(f"--folds must be at least {least}, got {self.folds}.")
+        for option, hours in (("--step-hours", self.step_hours), ("--first-hours", self.first_hours)):
+            if hours is not None and self.kind != "time":
+                raise OptionError(f"{option} belongs to --split time.")
+            if hours is not None and not 0.01 <= hours <= 1e6:
+                raise OptionError(f"{option} must be from 0.01 to a million, got {hours}.")
+        if self.folds is not None and self.step_hours is not None:
+            raise OptionError("--folds and --step-hours both set the length of a step. Give one of them.")
+
+    def divide(self, described: Sequence[Described]) -> list[Fold]:
+        """Return the folds. No fold trains on a copy of what it tests."""
+        _warn_of_copies(described)
+        n_folds = self.folds or DEFAULT_FOLDS
+        if self.kind == "subject":
+            return _by_subject(described, n_folds)
+        subjects = defaultdict(list)
+        for one in described:
+            subjects[one.subject].append(one)
+        return [
+            fold
+            for subject, own in sorted(subjects.items())
+            for fold in (_by_record(subject, own, n_folds) if self.kind == "record" else _by_time(own, self))
+        ]
+
+
+def in_time_order(described: Iterable[Described]) -> tuple[list[Described], bool]:
+    """Sort one subject's recordings by their starts, or if those can't be right by name. Say if by start."""
+    by_name = sorted(described, key=lambda one: _natural(one.source.name))
+    distinct = {one.fingerprint: one for one in reversed(by_name)}.values()
+    starts = {one.source.name: one.start for one in by_name if one.start is not None}
+    if len(starts) < len(by_name):
+        return by_name, len(by_name) == 1
+    dated = sorted(distinct, key=lambda one: starts[one.source.name])
+    # Recorders overlap their files by some seconds. Placeholder dates overlap them by far more.
+    for first, second in pairwise(dated):
+        if (starts[second.source.name] - starts[first.source.name]).total_seconds() < 0.9 * first.duration_s:
+            return by_name, False
+    return sorted(by_name, key=lambda one: starts[one.source.name]), True
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _warn_of_copies(described: Sequence[Described]) -> None:
+    names = defaultdict(list)
+    for one in described:
+        names[one.fingerprint].append(one.source.name)
+    for copies in names.values():
+        if len(copies) > 1:
+            message = f"{' and '.join(copies)} hold the same signal, so no fold has them on both sides."
+            warnings.warn(message, IctalWarning, stacklevel=2)
+
+
+def _linked(described: Sequence[Described], keys: Sequence[Iterable[Hashable]]) -> list[list[Described]]:
+    """Group recordings that share a key, directly or through others, in order of first appearance."""
+    leaders = list(range(len(described)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            index = leaders[index]
+        return index
+
+    holders: dict[Hashable, int] = {}
+    for index, own in enumerate(keys):
+        for key in own:
+            first, second = sorted((leader(holders.setdefault(key, index)), leader(index)))
+            leaders[second] = first
+    groups = defaultdict(list)
+    for index, one in enumerate(described):
+        groups[leader(index)].append(one)
+    return list(groups.values())
+
+
+def _deal(groups: Sequence[list[Described]], n_folds: int, prefix: str) -> list[Fold]:
+    """Deal groups to folds in turn, those with seizures first, so that each fold has its share."""
+    ordered = sorted(groups, key=lambda group: not any(of_kind(one.events, "seizure") for one in group))
+    n_folds = min(n_folds, len(groups))
+    hands = [[one for group in ordered[first::n_folds] for one in group] for first in range(n_folds)]
+    return [
+        Fold(
+            name=f"{prefix}fold {number}",
+            train=tuple(one for other in hands if other is not hand for one in other),
+            test=tuple(hand),
+        )
+        for number, hand in enumerate(hands, start=1)
+    ]
+
+
+def _by_subject(described: Sequence[Described], n_folds: int) -> list[Fold]:
+    ordered = sorted(described, key=lambda one: (one.subject, one.source.name))
+    # Two names that share a recording are most likely one person.
+    groups = _linked(ordered, [(one.subject, one.fingerprint) for one in ordered])
+    if len(groups) < 2:
+        names = list(dict.fromkeys(one.subject for one in ordered))
+        found = f"only {names[0]}" if len(names) == 1 else f"{', '.join(names)}, who share recordings"
+        raise TrainingError(
+            f"--split subject needs two subjects or more, and found {found}. Give each subject a folder or "
+            "a column in the sheet, or use --split record or --split time."
+        )
+    return _deal(groups, n_folds, "")
+
+
+def _by_record(subject: str, described: Sequence[Described], n_folds: int) -> list[Fold]:
+    ordered, is_dated = in_time_order(described)
+    keys: list[list[Hashable]] = [[one.fingerprint] for one in ordered]
+    for index, (first, second) in enumerate(pairwise(ordered)):
+        if is_dated and _share_a_seizure(first, second):
+            keys[index].append(index)
+            keys[index + 1].append(index)
+    groups = _linked(ordered, keys)
+    if len(groups) < 2:
+        reason = "There is only one distinct recording, so none can be left out. Use --split time."
+        return [Fold(name=subject, train=(), test=tuple(ordered), skipped=reason)]
+    return _deal(groups, n_folds, f"{subject}, ")
+
+
+def _share_a_seizure(first: Described, second: Described) -> bool:
+    return (
+        first.start is not None
+        and second.start is not None
+        and abs((second.start - first.start).total_seconds() - first.duration_s) <= _SEAM_S
+        and any(stop_s >= first.duration_s - _SEAM_S for _, stop_s in spans_of(first.events, "seizure"))
+        and any(start_s <= _SEAM_S for start_s, _ in spans_of(second.events, "seizure"))
+    )
+
+
+def _by_time(described: Sequence[Described], split: Split) -> list[Fold]:
+    """Lay a subject's recordings end to end, and test each step on a model of all that came before it."""
+    subject = described[0].subject
+    ordered, is_dated = in_time_order(described)
+    if not is_dated:
+        message = f"{subject}: start dates are missing or overlap, so recordings are taken in order of name."
+        warnings.warn(message, IctalWarning, stacklevel=2)
+    *offsets_s, total_s = accumulate((one.n_seconds for one in ordered), initial=0)
+    seizures = merge(
+        (
+            (offset_s + start_s, offset_s + stop_s)
+            for one, offset_s in zip(ordered, offsets_s, strict=True)
+            for start_s, stop_s in spans_of(one.events, "seizure")
+        ),
+        _SEAM_S,
+    )
+
+    def between(first_s: int, stop_s: int) -> Iterator[Described]:
+        for one, offset_s in zip(ordered, offsets_s, strict=True):
+            first, stop = max(0, first_s - offset_s), min(one.n_seconds, stop_s - offset_s)
+            if first < stop:
+                yield one.excerpt(first, stop)
+
+    def clear_of_seizures(cut_s: float) -> int:
+        second = math.ceil(cut_s)
+        inside = (math.ceil(stop_s) for start_s, stop_s in seizures if start_s < second < stop_s)
+        return min(total_s, next(inside, second))
+
+    whole = Fold(name=subject, train=(), test=tuple(ordered))
+    if len(seizures) < _LEAST_SEIZURES:
+        reason = f"A split by time needs {_LEAST_SEIZURES} seizures, and there are {len(seizures)}."
+        return [replace(whole, skipped=reason)]
+    usual_s = _FIRST_HOURS * HOUR_S if total_s >= (_FIRST_HOURS + 1) * HOUR_S else total_s / 2
+    first_s = split.first_hours * HOUR_S if split.first_hours else usual_s
+    cuts_s = [clear_of_seizures(max(first_s, seizures[0][1]))]
+    left_s = total_s - cuts_s[0]
+    if not left_s:
+        return [replace(whole, skipped="No time is left after the first training span. Lower --first-hours.")]
+    if split.step_hours:
+        step_s = split.step_hours * HOUR_S
+    else:
+        step_s = left_s / split.folds if split.folds else max(HOUR_S, left_s / DEFAULT_FOLDS)
+    n_steps = math.ceil(round(left_s / step_s, 6))
+    if n_steps > MAX_TIME_FOLDS:
+        raise OptionError(
+            f"{subject} would need {n_steps:,} models; the limit is {MAX_TIME_FOLDS:,}. Take longer steps."
+        )
+    cuts_s += sorted({clear_of_seizures(cuts_s[0] + step * step_s) for step in range(1, n_steps)} | {total_s})
+    folds = []
+    for number, (start_s, stop_s) in enumerate(pairwise(cuts_s), start=1):
+        test = tuple(between(start_s, stop_s))
+        holders = defaultdict(set)
+        for one in test:
+            holders[one.fingerprint].add(one.source.name)
+        train = tuple(one for one in between(0, start_s) if holders[one.fingerprint] <= {one.source.name})
+        folds.append(Fold(name=f"{subject}, step {number}", train=train, test=test))
+    return folds

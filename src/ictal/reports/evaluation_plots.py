@@ -1,0 +1,107 @@
+"""The pictures of a cross-validation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import NDArray
+
+from ictal.evaluation.result import Evaluation
+from ictal.scoring.burden import not_judged
+from ictal.scoring.spans import Span, spans_of
+from ictal.scoring.summary import HOUR_S, Comparison, by_subject, pooled_roc
+
+_LABELLED, _FOUND, _SCORE, _FAINT, _UNSCORED = "#009e73", "#d55e00", "#0b5394", "#9db7d5", "#e4e4e4"
+_N_POINTS = 1000
+
+
+def plot_roc(evaluation: Evaluation) -> Figure:
+    """Draw each subject's ROC curve over held-out seconds, and their mean."""
+    figure, axes = _canvas("Background seconds flagged (1 − specificity)", "Seizure seconds flagged")
+    rates = np.linspace(0, 1, _N_POINTS + 1)
+    curves = [
+        np.interp(rates, curve.false_positive_rate, curve.sensitivity)
+        for own in by_subject(evaluation.comparisons).values()
+        if (curve := pooled_roc(own))
+    ]
+    axes.plot([0, 1], [0, 1], ":", color="gray", label="Chance")
+    for index, sensitivity in enumerate(curves):
+        axes.plot(rates, sensitivity, color=_FAINT, linewidth=0.8, label="_" if index else "Each subject")
+    if curves:
+        label = f"Mean, AUROC {evaluation.mean['auroc']:.3f}"
+        axes.plot(rates, np.mean(curves, axis=0), color=_SCORE, linewidth=2, label=label)
+    else:
+        axes.set_title("No subject has both seizure and background seconds")
+    axes.set_xlim(-0.01, 1)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def plot_sensitivity(evaluation: Evaluation) -> Figure:
+    """Draw the share of seizures found against false alarms a day, as the threshold varies."""
+    figure, axes = _canvas("False alarms a day", "Seizures found")
+    points = [(point["false_alarms_per_day"], point["event_sensitivity"]) for point in evaluation.curve]
+    swept = np.array(points, dtype=float)
+    axes.plot(*swept.T, ".-", color=_SCORE, markersize=4, label="One threshold for all, varied")
+    chosen = np.array([evaluation.mean["false_alarms_per_day"], evaluation.mean["event_sensitivity"]], float)
+    axes.plot(*chosen, "o", color=_FOUND, markersize=9, label="Thresholds chosen in training")
+    axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xlim(-0.1, 1.5 * np.nanmax([10, chosen[0], *swept[:, 0]]))
+    axes.legend(loc="best")
+    return figure
+
+
+def plot_timeline(subject: str, comparisons: Sequence[Comparison]) -> Figure:
+    """Draw one subject's recordings end to end: held-out scores, labels and detections."""
+    figure = Figure(figsize=(10, 2.6), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    offsets_s = np.cumsum([0, *(one.duration_s for one in comparisons)])
+    unit, unit_s = ("Hours", HOUR_S) if offsets_s[-1] > 2 * HOUR_S else ("Minutes", 60)
+    labelled: list[Span] = []
+    found: list[Span] = []
+    unscored: list[Span] = []
+    peaks = np.full(_N_POINTS, np.nan)
+    n_points = min(_N_POINTS, max(1, int(offsets_s[-1] // 2)))
+    for one, offset_s in zip(comparisons, offsets_s, strict=False):
+        scores: NDArray[np.floating] = np.empty(0) if one.scores is None else one.scores
+        # The highest score in each pixel, so that a short seizure in a long week still shows.
+        points = ((offset_s + np.arange(len(scores))) * (n_points / offsets_s[-1])).astype(int)
+        np.fmax.at(peaks, np.minimum(points, n_points - 1), scores)
+        for spans, own in (
+            (labelled, spans_of(one.reference, "seizure")),
+            (found, spans_of(one.found, "seizure")),
+            (unscored, spans_of([*one.reference, *not_judged(scores)], "ignore")),
+        ):
+            spans += [((offset_s + start) / unit_s, (stop - start) / unit_s) for start, stop in own]
+    end = offsets_s[-1] / unit_s
+    axes.broken_barh(unscored, (0, 1.3), color=_UNSCORED, linewidth=0)
+    if len(comparisons) <= 100:
+        axes.vlines(offsets_s[1:-1] / unit_s, 0, 1.3, color="#bbbbbb", linewidth=0.5)
+    axes.plot((np.arange(n_points) + 0.5) * end / n_points, peaks[:n_points], color=_SCORE, linewidth=0.8)
+    axes.broken_barh(labelled, (1.18, 0.09), color=_LABELLED, linewidth=1)
+    axes.broken_barh(found, (1.05, 0.09), color=_FOUND, linewidth=1)
+    axes.set(xlim=(0, end), ylim=(-0.02, 1.3), yticks=[0, 0.5, 1], ylabel="Probability")
+    axes.set_xlabel(f"{unit} of recording, files end to end")
+    # Drawn in the bundled font, which lacks many scripts; the page gives the name in full.
+    shown = "".join(letter if letter.isprintable() and letter < "\u017f" else "?" for letter in subject)
+    axes.set_title(shown[:30], loc="left", parse_math=False)
+    key = [
+        Patch(color=_LABELLED, label="Labelled"),
+        Patch(color=_FOUND, label="Detected"),
+        Line2D([], [], color=_SCORE, label="Held-out score"),
+        Patch(color=_UNSCORED, label="Not tested or not judged"),
+    ]
+    axes.legend(handles=key, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, frameon=False, fontsize=9)
+    return figure
+
+
+def _canvas(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(5.6, 4.4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=x_label, ylabel=y_label, ylim=(-0.02, 1.03))
+    axes.grid(alpha=0.25)
+    return figure, axes
