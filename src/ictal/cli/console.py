@@ -60,3 +60,8 @@ def workers_with_progress(jobs: int | None, cluster: str | None = None) -> Itera
             bars.update(tasks[stage], completed=n_done, total=n_jobs)
 
         yield Workers(jobs=jobs, cluster=cluster, progress=advance)
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 seizure" or "2 seizures"."""
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from ictal.recipes import RECIPES
+
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-RECIPES = ("default", "kumar2022", "rajaguru2016", "gaidar2020", "rajendran2019", "murugavel2016")
 
 
 def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...] | None:

@@ -28,6 +28,8 @@ class TrainingRows:
         Equal for rows of one recording, or of one group of clips.
     n_channels : int
         How many channels lie side by side in a row; 1 for the `per_channel` layout.
+    rough : bool
+        The fit only guides the sampling, so speed matters more than accuracy.
     """
 
     rows: Rows
@@ -36,6 +38,7 @@ class TrainingRows:
     recording_ids: NDArray[np.intp]
     n_channels: int
     rate_hz: float
+    rough: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +78,24 @@ class Recipe(ABC):
     tuning_folds: ClassVar[int] = 3
     """Inner folds whose held-out scores set the calibration and the threshold. 0: decide at even odds."""
 
+    mines: ClassVar[bool] = False
+    """Whether a first, rough fit finds the hard background and the channels that carry each seizure."""
+
     row_context_s: ClassVar[tuple[int, int]] = (0, 0)
     """Seconds of features before and after a second that `rows` reads."""
 
     evidence_context_s: ClassVar[tuple[int, int]] = (0, 0)
     """Seconds of scores before and after a second that `evidence` reads."""
+
+    @property
+    def history_s(self) -> int:
+        """Seconds of features before a second that its score depends on."""
+        return self.row_context_s[0] + self.evidence_context_s[0]
+
+    @property
+    def future_s(self) -> int:
+        """Seconds of features after a second that its score depends on."""
+        return self.row_context_s[1] + self.evidence_context_s[1]
 
     @property
     def preictal_s(self) -> float | None:
@@ -99,10 +115,13 @@ class Recipe(ABC):
 
         `features` is (n_seconds, n_channels, n_features), starts at second `first_s` of the recording,
         covers `row_context_s` around the wanted seconds, and is NaN where a channel can't be judged.
+        A row's first column is NaN if and only if the row can't be judged.
         """
         chosen = features[wanted]
         if self.layout == "per_channel":
             return chosen
+        # A row of fixed channels can't leave one out, so the mean of the others stands in for it.
+        chosen = np.where(np.isnan(chosen), mean_of_judged(chosen)[:, None], chosen)
         return chosen.reshape(len(wanted), 1, features.shape[1] * features.shape[2])
 
     @abstractmethod
@@ -115,12 +134,18 @@ class Recipe(ABC):
         The input includes `evidence_context_s`, which the result leaves out. NaN marks a row, and in the
         result a second, that can't be judged.
         """
-        judged = ~np.isnan(probabilities)
-        with np.errstate(invalid="ignore"):
-            return log_odds(np.where(judged, probabilities, 0).sum(axis=1) / judged.sum(axis=1))
+        return log_odds(mean_of_judged(probabilities))
 
 
-def log_odds(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+def mean_of_judged(values: Rows) -> Rows:
+    """Average over the second axis, leaving out NaN. The order of addition is the same for any batch."""
+    judged = ~np.isnan(values)
+    totals = np.where(judged, values, 0).cumsum(axis=1)[:, -1]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(totals / judged.sum(axis=1), dtype=values.dtype)
+
+
+def log_odds(probabilities: Rows) -> Rows:
     """Return finite log-odds, even for a classifier that is certain."""
     bounded = np.clip(probabilities, 1e-7, 1 - 1e-7)
     return np.asarray(np.log(bounded / (1 - bounded)))

@@ -1,0 +1,167 @@
+"""What the bundled model is trained on: public clips, varied copies of them, and simulated nights.
+
+The clips have traps. Seizures start at second 0, and each seizure-free source has its own montage, rate and
+gain. So every clip is given a lead-in of the same person's other EEG, and copies are made in which montage,
+gain, pace, pass band and background say nothing about the label.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import butter, sosfilt
+
+import ictal
+from ictal.datasets.continuity import Continued
+from ictal.datasets.study import LabelledRecording
+from ictal.events.event import covered_seconds
+from ictal.events.szcore import read_event_file
+from ictal.features.resampling import resample
+from ictal.parallel import map_threads
+from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
+from ictal.training.described import Described, describe_recording
+
+SEIZURE_SOURCES = ("chbmit", "siena", "onsets")
+BACKGROUND_SOURCES = ("background/guinea_bissau", "background/children")
+TEMPORAL_PAIRS = ("F7-T7", "T7-P7", "P7-O1", "F8-T8", "T8-P8", "P8-O2")
+RATE_HZ = 128
+N_VARIED_COPIES = 3
+N_SIMULATED_PEOPLE = 40
+SIMULATED_S = 2700
+_LEAD_IN_S = 480
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Bipolar pairs at `RATE_HZ`. `kind` is plain, varied or simulated; `original` is the file's fingerprint."""
+
+    source: str
+    person: str
+    kind: str
+    pairs: tuple[str, ...]
+    signal_uv: np.ndarray
+    events: tuple[ictal.Event, ...]
+    original: str
+
+    @property
+    def n_seconds(self) -> int:
+        return self.signal_uv.shape[1] // RATE_HZ
+
+    def pick(self, pairs: tuple[str, ...]) -> np.ndarray:
+        return self.signal_uv[[self.pairs.index(pair) for pair in pairs]]
+
+
+def read_clip(path: Path, source: str) -> Clip:
+    recording = ictal.read(path)
+    montage, rate_hz = scalp_montage(recording.labels), recording.channels[0].rate_hz
+
+    def samples(index: int | None) -> np.ndarray | int:
+        return (
+            0
+            if index is None
+            else recording.read_samples([index], 0, round(recording.duration_s * rate_hz))[0]
+        )
+
+    signal_uv = resample([samples(pair.plus) - samples(pair.minus) for pair in montage], rate_hz, RATE_HZ)
+    events = read_event_file(path.with_name(f"{path.stem}_events.tsv")).events
+    pairs = tuple(pair.name for pair in montage)
+    return Clip(source, path.parent.name, "plain", pairs, signal_uv, events, recording.fingerprint())
+
+
+def with_lead_in(clip: Clip, others: list[Clip], n_seconds: int, rng: np.random.Generator) -> Clip:
+    """Put up to `n_seconds` of the other clips' seizure-free EEG first, marked to be ignored."""
+    pieces = [clip.signal_uv[:, :0]]
+    for other in (others[index] for index in rng.permutation(len(others))):
+        if (
+            set(clip.pairs) <= set(other.pairs)
+            and sum(piece.shape[1] for piece in pieces) < n_seconds * RATE_HZ
+        ):
+            quiet = np.flatnonzero(np.repeat(~covered_seconds(other.events, other.n_seconds), RATE_HZ))
+            pieces.append(other.pick(clip.pairs)[:, quiet])
+    lead_uv = np.concatenate(pieces, axis=1)[:, : n_seconds * RATE_HZ]
+    if not (lead_s := lead_uv.shape[1] // RATE_HZ):
+        return clip
+    events = (
+        ictal.Event(onset_s=0, duration_s=lead_s, kind="ignore"),
+        *(replace(event, onset_s=event.onset_s + lead_s) for event in clip.events),
+    )
+    return replace(clip, signal_uv=np.concatenate([lead_uv, clip.signal_uv], axis=1), events=events)
+
+
+def vary(clip: Clip, rng: np.random.Generator) -> Clip:
+    """Return a copy with another montage, gain, pace and pass band."""
+    draw, pairs = rng.random(), clip.pairs
+    if draw < 0.25:
+        pairs = tuple(pair for pair in pairs if pair in TEMPORAL_PAIRS) or pairs
+    elif draw < 0.5:
+        pairs = tuple(pair for pair in pairs if rng.random() < 0.6) or pairs
+    elif draw < 0.7 and not any(event.kind == "seizure" for event in clip.events):
+        # Only background is cut this far: a seizure might not show in so few channels.
+        pairs = tuple(rng.choice(pairs, min(len(pairs), rng.integers(1, 3)), replace=False).tolist())
+    pace = float(np.exp(rng.uniform(-0.2, 0.2)))
+    signal_uv = resample(clip.pick(pairs), RATE_HZ * pace, RATE_HZ) * np.exp(rng.uniform(-1, 1))
+    for kind, low_hz, high_hz, order in (("lowpass", 25, 45, 4), ("highpass", 0.5, 1.6, 1)):
+        if rng.random() < 0.4:
+            sos = butter(order, rng.uniform(low_hz, high_hz), kind, fs=RATE_HZ, output="sos")
+            signal_uv = sosfilt(sos, signal_uv - signal_uv[:, :1])
+    events = tuple(replace(e, onset_s=e.onset_s / pace, duration_s=e.duration_s / pace) for e in clip.events)
+    kind = "varied" if clip.kind == "plain" else clip.kind
+    return replace(clip, kind=kind, pairs=pairs, signal_uv=signal_uv.astype(np.float32), events=events)
+
+
+def real_clips(folder: Path, source: str) -> Iterator[Clip]:
+    """Yield each of one person's clips as it is, and varied."""
+    clips = [read_clip(path, source) for path in sorted(folder.glob("*.edf"))]
+    rng = np.random.default_rng(zlib.crc32(f"{source}/{folder.name}".encode()))
+    for clip in clips:
+        others = [other for other in clips if other is not clip]
+        needs_lead_in = source in ("chbmit", "siena")
+        yield with_lead_in(clip, others, _LEAD_IN_S * needs_lead_in, rng)
+        for _ in range(N_VARIED_COPIES):
+            lead_in_s = int(rng.choice([0, 60, 150, 300, _LEAD_IN_S, _LEAD_IN_S])) * needs_lead_in
+            yield vary(with_lead_in(clip, others, lead_in_s, rng), rng)
+
+
+def simulated_clip(seed: int) -> Clip:
+    """Return a stretch of sleep and artefacts. It has a seizure too, lest looking simulated mean harmless."""
+    rng = np.random.default_rng(seed)
+    start_s = int(rng.choice([0, 0, 1800, 3600]))
+    seizure = ictal.Event(
+        onset_s=start_s + int(rng.integers(600, SIMULATED_S - 200)), duration_s=int(rng.integers(15, 60))
+    )
+    night = ictal.simulate(
+        start_s + SIMULATED_S, seed=seed, rate_hz=RATE_HZ, labels=DOUBLE_BANANA, seizures=[seizure]
+    )
+    events = (replace(seizure, onset_s=seizure.onset_s - start_s),)
+    clip = Clip("simulated", f"simulated-{seed}", "simulated", DOUBLE_BANANA, night.read(start_s), events, "")
+    return vary(clip, rng) if seed % 2 else clip
+
+
+def describe_clip(clip: Clip, recipe: Recipe, folder: Path) -> Described:
+    recording = ictal.Recording.from_array(clip.signal_uv, RATE_HZ, clip.pairs)
+    labelled = LabelledRecording(
+        path=Path(clip.source), name=clip.kind, subject=clip.person, events=clip.events
+    )
+    montage = scalp_montage(clip.pairs)
+    described = describe_recording(
+        labelled, Continued(recording), montage, recipe=recipe, rate_hz=RATE_HZ, any_scalp=True, folder=folder
+    )
+    return replace(described, recording_hash=clip.original or described.recording_hash)
+
+
+def describe_material(data: Path, recipe: Recipe, folder: Path) -> list[Described]:
+    """Return the features of all the material. A part's `source.path` is its source, `source.name` its kind."""
+    people = [
+        (person, source)
+        for source in SEIZURE_SOURCES + BACKGROUND_SOURCES
+        for person in sorted((data / source).iterdir())
+    ]
+    real = map_threads(
+        lambda person: [describe_clip(clip, recipe, folder) for clip in real_clips(*person)], people, None
+    )
+    seeds = range(1000, 1000 + N_SIMULATED_PEOPLE)
+    simulated = map_threads(lambda seed: describe_clip(simulated_clip(seed), recipe, folder), seeds, None)
+    return [*(part for parts in real for part in parts), *simulated]

@@ -1,0 +1,128 @@
+"""`ictal detect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ictal.cli import options
+from ictal.cli.console import complain, count, explain, say, workers_with_progress
+from ictal.errors import IctalError
+
+if TYPE_CHECKING:
+    from ictal.detection.batch import Outcome
+
+
+@click.command(short_help="Find the seizures in files or folders.")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A folder, or for one recording a .tsv file.",
+)
+@options.model
+@click.option("--scores", is_flag=True, help="Also write each second's probability.")
+@click.option("--report", is_flag=True, help="Also write HTML reports, and an index.")
+@click.option(
+    "--export",
+    "exports",
+    multiple=True,
+    type=click.Choice(["edf", "edfbrowser", "csv", "mne"]),
+    help="Also write the events for another program.",
+)
+@click.option("--burden", is_flag=True, help="Also write seizures per subject by day and by hour of day.")
+@options.threshold
+@options.channels
+@options.unit
+@options.jobs
+@options.cluster
+def detect(
+    paths: tuple[Path, ...],
+    out: Path,
+    model: Path | None,
+    scores: bool,
+    report: bool,
+    exports: tuple[str, ...],
+    burden: bool,
+    threshold: float | None,
+    channels: tuple[str, ...] | None,
+    unit: str | None,
+    jobs: int | None,
+    cluster: str | None,
+) -> None:
+    """Write `<stem>_events.tsv` for each recording in PATHS, mirroring sub-folders under --out.
+
+    Recordings that an earlier run finished with the same file, model and settings are skipped.
+    """
+    from ictal.detection.batch import detect_files
+    from ictal.detection.detector import Detector
+
+    detector = (Detector.load(model) if model else Detector.bundled()).with_threshold(threshold)
+    folder = out.parent if out.suffix == ".tsv" and not out.is_dir() else out
+    monitored = []
+    n_done = n_failed = 0
+    with workers_with_progress(jobs, cluster) as workers:
+        for result in detect_files(
+            paths, out, detector, channels=channels, unit=unit, scores=scores, workers=workers
+        ):
+            try:
+                if isinstance(result, Exception):
+                    raise result
+                report_outcome(result, report=report, exports=exports)
+                if burden:
+                    from ictal.detection.burden import monitored_subjects
+
+                    monitored += monitored_subjects(result, detector)
+                n_done += 1
+            except (IctalError, OSError) as error:
+                complain(explain(error))
+                n_failed += 1
+    if burden and n_done:
+        from ictal.scoring.burden import write_burden
+
+        write_burden(monitored, folder)
+    if report and n_done:
+        from ictal.reports.index import write_index
+
+        say(f"Reports: {write_index(folder)}")
+    if n_failed:
+        raise click.exceptions.Exit(1)
+
+
+def report_outcome(
+    outcome: "Outcome", *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
+) -> None:
+    """Write a recording's report and exports, and say what was found."""
+    from ictal.events.receipts import output_path
+
+    found, recording = outcome.detection, outcome.recording
+    report_path = output_path(outcome.stem, "_report.html")
+    # A report of an earlier detection must not outlive it.
+    if report or (report_path.exists() and not outcome.resumed):
+        from ictal.reports.recording_report import write_report
+
+        write_report(recording, found, report_path, simulated=simulated)
+    for kind in exports:
+        from ictal.events.exports import export_events
+
+        start = recording.start or recording.start_time
+        export_events(kind, found.events, stem=outcome.stem, start=start, duration_s=found.duration_s)
+    if found.not_judged_s == len(found.scores):
+        remarks = ["nothing could be judged"]
+    else:
+        remarks = [f"{count(len(found.events), 'seizure')} in {_length(found.duration_s)}"]
+        remarks += [f"{_length(found.not_judged_s)} not judged"] * (found.not_judged_s > 0)
+    remarks += ["in the model's training set, so this is no test of it"] * outcome.was_trained_on
+    remarks += ["already done"] * outcome.resumed
+    say(f"{outcome.path}: {'; '.join(remarks)}")
+
+
+def _length(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 180
+        else f"{seconds / 60:.0f} min"
+        if seconds < 3600
+        else f"{seconds / 3600:.1f} h"
+    )

@@ -1,0 +1,32 @@
+"""Which of a recording's channels a model looks at."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ictal.errors import ChannelError
+from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import Derivation, named_montage, scalp_montage
+
+Montage = tuple[Derivation, ...]
+
+
+def recipe_scalp_montage(recipe: Recipe, labels: Sequence[str]) -> Montage:
+    """Return the scalp montage, cut down to the recipe's own leads if the file has any of them."""
+    montage = scalp_montage(labels)
+    leads = {lead.casefold() for lead in recipe.leads or ()}
+    return tuple(derivation for derivation in montage if derivation.name.casefold() in leads) or montage
+
+
+def available_montage(labels: Sequence[str], names: Sequence[str]) -> Montage:
+    """Return those of the named channels that the file has."""
+    present = []
+    for name in names:
+        with suppress(ChannelError):
+            named_montage(labels, [name])
+            present.append(name)
+    return named_montage(labels, present)
+
+
+def as_names(channels: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    """Accept one channel's name where several are expected."""
+    return (channels,) if isinstance(channels, str) else tuple(channels) if channels else None

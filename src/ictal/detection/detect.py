@@ -1,0 +1,81 @@
+"""Detecting seizures in a whole recording."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ictal.datasets.continuity import Continued
+from ictal.detection.detector import Detector
+from ictal.detection.result import Detection
+from ictal.detection.scorer import Scorer
+from ictal.errors import ChannelError
+from ictal.files import PathLike
+from ictal.parallel import count_threads
+from ictal.recordings.reading import as_recording
+from ictal.recordings.recording import Recording
+
+_CHUNKS_PER_ROUND = 8
+
+
+def detect(
+    recording: PathLike | Recording | Any,
+    detector: Detector | PathLike | None = None,
+    *,
+    threshold: float | None = None,
+    channels: Sequence[str] | None = None,
+    unit: str | None = None,
+    jobs: int | None = None,
+) -> Detection:
+    """Find the seizures in one recording.
+
+    Parameters
+    ----------
+    recording : path, Recording or mne.io.Raw
+    detector : Detector or path, optional
+        The default is the bundled model, for human scalp EEG.
+    threshold : float, optional
+        The probability that an event must reach. The default is the model's.
+    channels : sequence of str, optional
+        Judge only these channels, or pairs such as "F7-T7".
+    unit : {"uV", "mV", "V", "nV"}, optional
+        The unit of channels whose header gives none.
+    jobs : int, optional
+        Threads; the default is all cores. The result does not depend on it.
+    """
+    if not isinstance(detector, Detector):
+        detector = Detector.bundled() if detector is None else Detector.load(detector)
+    source = Continued(as_recording(recording, unit=unit))
+    return detect_continued(source, detector.with_threshold(threshold), channels, count_threads(jobs))
+
+
+def detect_continued(
+    source: Continued,
+    detector: Detector,
+    channels: Sequence[str] | None,
+    n_threads: int,
+    progress: Callable[[int, int], None] | None = None,
+) -> Detection:
+    """Detect in a recording that earlier files may lead into. `progress` is told seconds done, and in all."""
+    recording, n_seconds = source.recording, source.n_seconds
+    try:
+        montage = detector.montage(recording.labels, channels)
+        rates_hz = [channel.rate_hz for channel in recording.channels]
+        scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s)
+    except ChannelError as error:
+        raise ChannelError(f"{recording.name}: {error}") from None
+    scores = np.empty(n_seconds, dtype=np.float32)
+    round_s = scorer.describer.chunk_s * _CHUNKS_PER_ROUND * n_threads
+    for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
+        update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)
+        scores[update.first_s :][: len(update.scores)] = update.scores
+        if progress:
+            progress(stop_s, n_seconds)
+    return Detection(
+        events=scorer.events,
+        scores=scores,
+        duration_s=recording.duration_s,
+        start=recording.start,
+        threshold=detector.threshold,
+        channels=scorer.describer.channels,
+    )

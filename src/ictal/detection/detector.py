@@ -1,0 +1,178 @@
+"""A trained detector: its recipe, fitted arrays, calibration and event rule."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
+from ictal.detection.tracking import EventRule
+from ictal.errors import ChannelError
+from ictal.files import PathLike
+from ictal.models.file import StoredModel, damaged, pack_model, read_model, write_model
+from ictal.models.step import Rows, Step
+from ictal.recipes.catalogue import get_recipe
+from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import named_montage
+
+if TYPE_CHECKING:
+    from ictal.detection.stream import Stream
+
+BUNDLED_PATH = Path(__file__).parent.parent / "models" / "bundled.ictal"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Calibration:
+    """A straight line from a recipe's evidence to the log-odds of a seizure."""
+
+    slope: float
+    intercept: float
+
+    def __post_init__(self) -> None:
+        if not (0 < self.slope < math.inf and math.isfinite(self.intercept)):
+            raise ValueError(f"{self} needs a positive slope and a finite intercept.")
+
+    def probabilities(self, evidence: NDArray[np.float32]) -> NDArray[np.float32]:
+        log_odds = np.clip(self.slope * evidence.astype(np.float64) + self.intercept, -80, 80)
+        return np.asarray(1 / (1 + np.exp(-log_odds)), dtype=np.float32)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Detector:
+    """Get one from `ictal.train`, `Detector.load` or `Detector.bundled`; use it with `ictal.detect`.
+
+    Attributes
+    ----------
+    rate_hz : float
+        The rate that recordings are brought to.
+    any_scalp : bool
+        Whether it takes whichever scalp montage a recording allows.
+    channels : tuple of str
+        The channels that it knows by name.
+    separate_channels : bool
+        Whether each channel is another animal, with events of its own.
+    training_hashes : tuple of str
+        `Recording.fingerprint` of each training recording.
+    """
+
+    recipe: Recipe
+    step: Step
+    calibration: Calibration
+    rule: EventRule
+    rate_hz: float
+    any_scalp: bool
+    channels: tuple[str, ...]
+    separate_channels: bool
+    probe_rows: Rows
+    training_hashes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        channels = ", ".join(["any scalp montage"] * self.any_scalp + list(self.channels))
+        return f"<Detector {self.recipe.name}: {channels}; threshold {self.threshold:.3g}>"
+
+    @property
+    def threshold(self) -> float:
+        """The probability that an event must reach."""
+        return self.rule.threshold
+
+    @staticmethod
+    def load(path: PathLike) -> "Detector":
+        """Read a model file. Raises `ModelError` if it is damaged, or from a newer ictal."""
+        stored = read_model(path, task="recordings")
+        try:
+            recipe = get_recipe(stored.recipe, stored.options)
+            if recipe.rate_hz not in (None, stored.rate_hz):
+                raise ValueError(f"its rate is {stored.rate_hz} Hz")
+            return Detector(
+                recipe=recipe,
+                step=stored.step,
+                calibration=Calibration(**stored.settings["calibration"]),
+                rule=EventRule(**stored.settings["events"]),
+                rate_hz=stored.rate_hz,
+                any_scalp=bool(stored.settings["any_scalp"]),
+                channels=stored.channels,
+                separate_channels=bool(stored.settings["separate_channels"]),
+                probe_rows=stored.probe_rows,
+                training_hashes=stored.training_hashes,
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise damaged(path, error) from error
+
+    @staticmethod
+    @cache
+    def bundled() -> "Detector":
+        """Return the model that comes with ictal, for human scalp EEG."""
+        return Detector.load(BUNDLED_PATH)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file."""
+        write_model(self._stored(), path)
+
+    def digest(self) -> str:
+        """Return a hash of everything that the detector's results depend on."""
+        return hashlib.sha256(b"".join(pack_model(self._stored()).values())).hexdigest()
+
+    def _stored(self) -> StoredModel:
+        return StoredModel(
+            task="recordings",
+            recipe=self.recipe.name,
+            options=asdict(self.recipe),
+            rate_hz=self.rate_hz,
+            channels=self.channels,
+            settings={
+                "calibration": asdict(self.calibration),
+                "events": asdict(self.rule),
+                "any_scalp": self.any_scalp,
+                "separate_channels": self.separate_channels,
+            },
+            step=self.step,
+            probe_rows=self.probe_rows,
+            training_hashes=self.training_hashes,
+        )
+
+    def with_threshold(self, threshold: float | None) -> "Detector":
+        """Return a copy with another threshold, or for None the detector itself."""
+        return (
+            self if threshold is None else replace(self, rule=replace(self.rule, threshold=float(threshold)))
+        )
+
+    def montage(self, labels: Sequence[str], channels: str | Sequence[str] | None = None) -> Montage:
+        """Return the signals to judge in a recording with these labels: `channels`, or the model's choice."""
+        chosen = as_names(channels)
+        if self.recipe.layout != "per_channel":
+            montage = named_montage(labels, chosen or self.channels)
+            if len(montage) != len(self.channels) and not self.separate_channels:
+                raise ChannelError(
+                    f"this model takes {len(self.channels)} channels, in the order "
+                    f"{', '.join(self.channels)}; got {len(montage)}."
+                )
+            return montage
+        if chosen:
+            return named_montage(labels, chosen)
+        scalp = recipe_scalp_montage(self.recipe, labels) if self.any_scalp else ()
+        if montage := scalp or available_montage(labels, self.channels):
+            return montage
+        known = " or ".join(["a scalp channel"] * self.any_scalp + list(self.channels))
+        raise ChannelError(
+            f"the model needs {known}, and the recording has {', '.join(labels)}. Name the EEG channels with "
+            "--channels, or make a model for them with `ictal train`."
+        )
+
+    def stream(
+        self,
+        rate_hz: float | Sequence[float],
+        labels: Sequence[str],
+        *,
+        threshold: float | None = None,
+        channels: Sequence[str] | None = None,
+    ) -> "Stream":
+        """Start detecting in live signal. `rate_hz` is one rate, or one for each of `labels`."""
+        from ictal.detection.stream import Stream
+
+        return Stream(self.with_threshold(threshold), rate_hz, labels, channels)

@@ -1,0 +1,57 @@
+"""Features to evidence of a seizure, per second. Detection and training both judge through here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.detection.describing import Features
+from ictal.models.step import Rows, Step
+from ictal.recipes.recipe import Recipe
+
+N_LEADERS = 3
+_ROWS_PER_CHUNK = 5400
+
+
+class Verdicts(NamedTuple):
+    """Consecutive seconds, judged.
+
+    `evidence` is uncalibrated log-odds, (n_seconds,), NaN where nothing could be judged. `leaders` is
+    (n_seconds, N_LEADERS): the channels most like a seizure, strongest first, padded with -1.
+    """
+
+    evidence: NDArray[np.float32]
+    leaders: NDArray[np.int16]
+
+
+def seconds_per_chunk(n_channels: int) -> int:
+    """Return how many seconds to judge at once, so that their rows stay in the processor's cache."""
+    return max(60, _ROWS_PER_CHUNK // n_channels)
+
+
+def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
+    """Return the seizure probability of rows (n_seconds, rows per second, width); NaN if not judged."""
+    # Flattening in the order in which the rows lie in memory saves copying them.
+    flat = rows.reshape(-1, rows.shape[2], order="F" if rows.flags.f_contiguous else "C")
+    judged = ~np.isnan(flat[:, 0])
+    probabilities = np.full(len(flat), np.nan)
+    if judged.any():
+        probabilities[judged] = step.apply(flat if judged.all() else flat[judged])[:, 1]
+    return probabilities.reshape(rows.shape[:2], order="F" if rows.flags.f_contiguous else "C")
+
+
+def judge(recipe: Recipe, step: Step, features: Features, first_s: int, channels: Sequence[str]) -> Verdicts:
+    """Judge the seconds of `features`, which start at `first_s`, that have the recipe's context around them."""
+    n_seconds = len(features) - recipe.history_s - recipe.future_s
+    leaders = np.full((n_seconds, N_LEADERS), -1, dtype=np.int16)
+    if np.isnan(features[recipe.history_s :][:n_seconds, :, 0]).all():
+        return Verdicts(np.full(n_seconds, np.nan, dtype=np.float32), leaders)
+    wanted = np.arange(recipe.row_context_s[0], len(features) - recipe.row_context_s[1])
+    probabilities = score_rows(step, recipe.rows(features, first_s, wanted, channels))
+    if probabilities.shape[1] == len(channels):
+        own = probabilities[recipe.evidence_context_s[0] :][:n_seconds]
+        order = np.argsort(-own, axis=1, kind="stable")[:, :N_LEADERS]
+        strengths = np.take_along_axis(own, order, axis=1)
+        leaders[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)
+    return Verdicts(recipe.evidence(probabilities).astype(np.float32), leaders)

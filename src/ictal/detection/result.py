@@ -1,0 +1,45 @@
+"""What a detector found in one recording."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.events.event import Event
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Detection:
+    """Events and the scores behind them.
+
+    Attributes
+    ----------
+    events : tuple of Event
+    scores : ndarray of shape (n_seconds,)
+        The probability of a seizure in each whole second. NaN where nothing could be judged.
+    duration_s : float
+    start : datetime or None
+    threshold : float
+    channels : tuple of str
+        The channels that were judged.
+    """
+
+    events: tuple[Event, ...]
+    scores: NDArray[np.float32]
+    duration_s: float
+    start: datetime | None
+    threshold: float
+    channels: tuple[str, ...]
+
+    @property
+    def not_judged_s(self) -> int:
+        """How many seconds lie in gaps, or have no usable channel."""
+        return int(np.isnan(self.scores).sum())
+
+    def to_mne(self) -> Any:
+        """Return the events as `mne.Annotations`."""
+        from ictal.events.exports import to_mne_annotations
+
+        return to_mne_annotations(self.events, self.start)

@@ -1,0 +1,130 @@
+"""The one path from samples to scores and events. Files, live streams and clusters all run it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.detection.channels import Montage
+from ictal.detection.describing import Describer, Features, Source
+from ictal.detection.detector import Detector
+from ictal.detection.judging import Verdicts, judge, seconds_per_chunk
+from ictal.detection.tracking import EventTracker
+from ictal.events.event import Event
+from ictal.parallel import map_threads
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Update:
+    """What became known.
+
+    Attributes
+    ----------
+    first_s : int
+        The second that `scores` starts at.
+    scores : ndarray of shape (n_seconds,)
+        Probabilities; NaN where nothing could be judged.
+    started : tuple of Event
+        Events that are now sure. Their onsets are final; their durations will grow.
+    ended : tuple of Event
+    """
+
+    first_s: int
+    scores: NDArray[np.float32]
+    started: tuple[Event, ...]
+    ended: tuple[Event, ...]
+
+
+class Scorer:
+    """Advances through a source, keeping only the features that later seconds still need.
+
+    The source holds nothing before second `earliest_s`, which is negative if another file leads into it.
+    """
+
+    def __init__(
+        self, detector: Detector, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
+    ) -> None:
+        self._detector, self._recipe = detector, detector.recipe
+        self.describer = Describer(detector.recipe, detector.rate_hz, montage, source_rates_hz)
+        channels = self.describer.channels
+        alone = [slice(index, index + 1) for index in range(len(channels))]
+        self._subjects = alone if detector.separate_channels else [slice(None)]
+        self._trackers = [EventTracker(detector.rule, channels[subject]) for subject in self._subjects]
+        self.described_s = max(earliest_s, -self._recipe.history_s)
+        self._features = self.describer.blank(self.described_s + self._recipe.history_s)
+        self._scored_s = 0
+        self._events: list[Event] = []
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The events that have ended, by onset."""
+        return tuple(sorted(self._events, key=lambda event: (event.onset_s, event.channels)))
+
+    def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
+        """Describe the seconds up to `stop_s`, and score all that have their context. `last` ends the signal."""
+        spans = _cut(self.described_s, stop_s, self.describer.chunk_s, n_threads)
+        fresh = map_threads(
+            lambda span: self.describer.describe(source, *span), spans, _at_most(n_threads, spans)
+        )
+        ending = self.describer.blank(self._recipe.future_s if last else 0)
+        features = np.concatenate([self._features, *fresh, ending]) if spans or last else self._features
+        self.described_s = max(self.described_s, stop_s)
+        first_s = self._scored_s
+        scores = self._score(features, n_threads)
+        self._scored_s += len(scores)
+        self._features = features[len(scores) :]
+        started: list[Event] = []
+        ended: list[Event] = []
+        for tracker in self._trackers:
+            if last:
+                tracker.close()
+            now_sure, now_over = tracker.take_news()
+            started += now_sure
+            ended += now_over
+        self._events += ended
+        return Update(first_s=first_s, scores=scores, started=tuple(started), ended=tuple(ended))
+
+    def _score(self, features: Features, n_threads: int) -> NDArray[np.float32]:
+        context_s = self._recipe.history_s + self._recipe.future_s
+        origin_s = self._scored_s - self._recipe.history_s
+        channels = self.describer.channels
+
+        def judge_span(span: tuple[int, int]) -> list[Verdicts]:
+            around = features[span[0] : span[1] + context_s]
+            return [
+                judge(
+                    self._recipe,
+                    self._detector.step,
+                    around[:, subject],
+                    origin_s + span[0],
+                    channels[subject],
+                )
+                for subject in self._subjects
+            ]
+
+        scores = np.full(max(0, len(features) - context_s), np.nan, dtype=np.float32)
+        spans = _cut(0, len(scores), seconds_per_chunk(len(channels[self._subjects[0]])), n_threads)
+        for (start, stop), verdicts in zip(
+            spans, map_threads(judge_span, spans, _at_most(n_threads, spans)), strict=True
+        ):
+            for tracker, (evidence, leaders) in zip(self._trackers, verdicts, strict=True):
+                probabilities = self._detector.calibration.probabilities(evidence)
+                tracker.push(probabilities, leaders)
+                np.fmax(scores[start:stop], probabilities, out=scores[start:stop])
+        return scores
+
+
+def _cut(start: int, stop: int, longest: int, n_threads: int) -> list[tuple[int, int]]:
+    """Cut a range into pieces of about equal length, as many for each thread."""
+    n_pieces = max(0, -(-(stop - start) // longest))
+    if n_pieces > n_threads:
+        n_pieces += -n_pieces % n_threads
+    return [
+        (start + (stop - start) * piece // n_pieces, start + (stop - start) * (piece + 1) // n_pieces)
+        for piece in range(n_pieces)
+    ]
+
+
+def _at_most(n_threads: int, spans: Sequence[object]) -> int:
+    return max(1, min(n_threads, len(spans)))

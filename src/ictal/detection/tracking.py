@@ -1,0 +1,148 @@
+"""Scores to events, as the scores arrive."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.errors import OptionError
+from ictal.events.event import Event
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EventRule:
+    """How scores become events.
+
+    Attributes
+    ----------
+    threshold : float
+        The probability that an event must reach.
+    edge_odds : float
+        An event extends both ways for as long as the odds stay above this share of the threshold's.
+        A seizure starts and ends less clearly than it peaks.
+    merge_s, min_s : float
+        First, gaps shorter than `merge_s` are filled; then events shorter than `min_s` are dropped.
+    """
+
+    threshold: float
+    edge_odds: float = 1.0
+    merge_s: float = 10.0
+    min_s: float = 5.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.threshold <= 1:
+            raise OptionError(f"threshold must lie between 0 and 1, got {self.threshold}.")
+        if not (0 < self.edge_odds <= 1 and 0 <= self.merge_s < math.inf and 0 <= self.min_s < math.inf):
+            raise OptionError(f"{self} needs edge_odds in (0, 1], and times that are not negative.")
+
+    @property
+    def edge_threshold(self) -> float:
+        lowered = self.threshold * self.edge_odds
+        return min(self.threshold, lowered / (lowered + 1 - self.threshold))
+
+
+@dataclass(slots=True)
+class _Stretch:
+    start_s: int
+    stop_s: int
+    peak: float = 0.0
+    votes: dict[int, int] = field(default_factory=dict)
+
+    def absorb(self, later: "_Stretch") -> None:
+        self.stop_s, self.peak = later.stop_s, max(self.peak, later.peak)
+        for channel, n_votes in later.votes.items():
+            self.votes[channel] = self.votes.get(channel, 0) + n_votes
+
+
+class EventTracker:
+    """Follows one series of scores from second 0, in bounded memory."""
+
+    def __init__(self, rule: EventRule, channels: Sequence[str] = ()) -> None:
+        self._rule, self._channels = rule, channels
+        self._now_s = 0
+        self._rising: _Stretch | None = None  # Above the edge, but yet to reach the threshold.
+        self._event: _Stretch | None = None
+        self._announced = False
+        self._started: list[Event] = []
+        self._ended: list[Event] = []
+
+    def push(self, scores: NDArray[np.float32], leaders: NDArray[np.int16] | None = None) -> None:
+        """Take the next seconds' probabilities and, to name an event's channels, their leading channels."""
+        above = np.concatenate([[False], scores >= self._rule.edge_threshold, [False]])
+        for start, stop in np.flatnonzero(above[1:] != above[:-1]).reshape(-1, 2).tolist():
+            run = _Stretch(self._now_s + start, self._now_s + stop, float(scores[start:stop].max()))
+            if leaders is not None:
+                run.votes = _count_votes(leaders[start:stop])
+            self._add(run)
+        self._now_s += len(scores)
+        if self._rising and self._rising.stop_s < self._now_s:
+            self._rising = None
+        self._end_if_past(self._rising.start_s if self._rising else self._now_s)
+
+    def close(self) -> None:
+        """End the event that is still open."""
+        self._end_if_past(math.inf)
+
+    def take_news(self) -> tuple[list[Event], list[Event]]:
+        """Return the events that became sure, as known then, and those that ended, since the last call."""
+        news = self._started, self._ended
+        self._started, self._ended = [], []
+        return news
+
+    def _add(self, run: _Stretch) -> None:
+        if self._rising and self._rising.stop_s == run.start_s:
+            self._rising.absorb(run)
+            run = self._rising
+        self._rising = None
+        self._end_if_past(run.start_s)
+        continues = self._event is not None and self._event.stop_s == run.start_s
+        if not continues and run.peak < np.float32(self._rule.threshold):
+            self._rising = run
+            return
+        if self._event:
+            self._event.absorb(run)
+        else:
+            self._event = run
+        if not self._announced and self._event.stop_s - self._event.start_s >= self._rule.min_s:
+            self._announced = True
+            self._started.append(self._as_event(self._event))
+
+    def _end_if_past(self, next_start_s: float) -> None:
+        if self._event and next_start_s - self._event.stop_s >= max(self._rule.merge_s, 1):
+            if self._announced:
+                self._ended.append(self._as_event(self._event))
+            self._event, self._announced = None, False
+
+    def _as_event(self, stretch: _Stretch) -> Event:
+        most = max(stretch.votes.values(), default=0)
+        ranked = sorted(
+            (-n_votes, channel) for channel, n_votes in stretch.votes.items() if 4 * n_votes > most
+        )
+        return Event(
+            onset_s=float(stretch.start_s),
+            duration_s=float(stretch.stop_s - stretch.start_s),
+            confidence=stretch.peak,
+            channels=tuple(self._channels[channel] for _, channel in ranked),
+        )
+
+
+def _count_votes(leaders: NDArray[np.int16]) -> dict[int, int]:
+    """Give each second's first channel four votes, the next two and the third one."""
+    shares = np.broadcast_to(4 >> np.arange(leaders.shape[1]), leaders.shape)
+    totals = np.bincount(leaders.ravel() + 1, shares.ravel())[1:]
+    return {int(channel): int(totals[channel]) for channel in np.flatnonzero(totals)}
+
+
+def find_events(
+    scores: NDArray[np.float32],
+    rule: EventRule,
+    leaders: NDArray[np.int16] | None = None,
+    channels: Sequence[str] = (),
+) -> list[Event]:
+    """Return the events in a whole series of probabilities, one per second."""
+    tracker = EventTracker(rule, channels)
+    tracker.push(scores, leaders)
+    tracker.close()
+    return tracker.take_news()[1]

@@ -1,0 +1,98 @@
+"""Setting a feature against nearby seconds, the other channels, and its own earlier background.
+
+NaN marks what can't be judged, and is left out. Sums run in a fixed order and keep no running total, so a
+second's result is bit-identical however the recording is cut.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+
+BLOCK_S = 15
+N_BACKGROUND_BLOCKS = 32
+BACKGROUND_HISTORY_S = (N_BACKGROUND_BLOCKS + 2) * BLOCK_S
+
+Series = NDArray[np.float32]
+
+
+class Timeline:
+    """Series of shape (..., n_seconds), to be averaged around the seconds from index `start` to `stop`."""
+
+    def __init__(self, series: Series, judged: NDArray[np.bool_], start: int, stop: int) -> None:
+        self._zeroed = np.where(judged, series, np.float32(0))
+        self._judged = judged.astype(np.float32)
+        self._start, self._stop = start, stop
+
+    def mean(self, first_s: int, last_s: int) -> Series:
+        """Average from `first_s` to `last_s` relative to each second, both included."""
+        totals, counts = (self._sum(values, first_s, last_s) for values in (self._zeroed, self._judged))
+        with np.errstate(invalid="ignore"):
+            return np.divide(totals, counts, out=totals)
+
+    def _sum(self, values: Series, first_s: int, last_s: int) -> Series:
+        totals = np.zeros((*values.shape[:-1], self._stop - self._start), dtype=np.float32)
+        _add_shifted(
+            np.ascontiguousarray(values).reshape(-1, values.shape[-1]),
+            self._start + first_s,
+            last_s - first_s + 1,
+            totals.reshape(-1, totals.shape[-1]),
+        )
+        return totals
+
+
+def channel_mean(series: Series) -> Series:
+    """Average (n_features, n_channels, n_seconds) over its channels, keeping that axis."""
+    means = np.empty((len(series), 1, series.shape[2]), dtype=np.float32)
+    _average_middle_axis(np.ascontiguousarray(series), means[:, 0])
+    return means
+
+
+class Background:
+    """Each feature's past eight minutes, ranked, for the seconds from `start_s` to `stop_s`.
+
+    The past is a row of 15 s means, tied to the recording's clock, that ends 15 to 30 s before the second.
+    `features` is (n_seconds, n_channels, n_features) from `first_s` on, and covers `BACKGROUND_HISTORY_S`.
+    """
+
+    def __init__(self, features: Series, first_s: int, start_s: int, stop_s: int) -> None:
+        blocks = np.arange(start_s, stop_s) // BLOCK_S
+        self._seconds_per_block = np.bincount(blocks - blocks[0])
+        oldest = (blocks[0] - 1 - N_BACKGROUND_BLOCKS) * BLOCK_S - first_s
+        past = features[oldest : (blocks[-1] - 1) * BLOCK_S - first_s]
+        means = np.empty((len(past) // BLOCK_S, past[0].size), dtype=np.float32)
+        _average_middle_axis(np.ascontiguousarray(past).reshape(len(means), BLOCK_S, -1), means)
+        by_feature = np.ascontiguousarray(means.reshape(len(means), *past.shape[1:]).T)
+        windows = np.lib.stride_tricks.sliding_window_view(by_feature, N_BACKGROUND_BLOCKS, axis=-1)
+        self._ranked = np.sort(windows, axis=-1)
+
+    def quantile(self, share: float, chosen: slice | list[int]) -> Series:
+        """Return a quantile of the chosen features: (n_chosen, n_channels, n_seconds), NaN with no past."""
+        ranked = self._ranked[chosen]
+        n_known = (~np.isnan(ranked[:1])).sum(axis=-1, keepdims=True)
+        ranks = np.rint(share * np.maximum(n_known - 1, 0)).astype(np.intp)
+        return np.repeat(np.take_along_axis(ranked, ranks, axis=-1)[..., 0], self._seconds_per_block, axis=-1)
+
+
+@kernel()
+def _add_shifted(values: Series, first: int, n_shifts: int, totals: Series) -> None:
+    for series in range(len(totals)):
+        for shift in range(first, first + n_shifts):
+            for second in range(totals.shape[1]):
+                totals[series, second] += values[series, np.uint64(shift + second)]
+
+
+@kernel()
+def _average_middle_axis(values: Series, means: Series) -> None:
+    n_outer, n_middle, n_inner = values.shape
+    counts = np.empty(n_inner, dtype=np.float32)
+    for outer in range(n_outer):
+        for inner in range(n_inner):
+            means[outer, inner] = counts[inner] = 0
+        for middle in range(n_middle):
+            for inner in range(n_inner):
+                value = values[outer, middle, inner]
+                means[outer, inner] += np.float32(0) if np.isnan(value) else value
+                counts[inner] += np.float32(0) if np.isnan(value) else np.float32(1)
+        for inner in range(n_inner):
+            means[outer, inner] /= counts[inner]

@@ -1,0 +1,185 @@
+"""The model file: one zip of a JSON manifest and NumPy arrays. Nothing in it is code."""
+
+import io
+import json
+import math
+import zipfile
+from dataclasses import dataclass, fields
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ictal.models.steps
+from ictal.errors import ModelError
+from ictal.files import PathLike, replacing
+from ictal.models.step import Rows, Step
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2**29
+MAX_MANIFEST_BYTES = 2**24
+
+Task = Literal["recordings", "segments"]
+_COMMANDS = {"recordings": "ictal detect", "segments": "ictal segments predict"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class StoredModel:
+    """What a model file holds.
+
+    Attributes
+    ----------
+    recipe, options
+        The method that makes rows from signal.
+    settings : dict
+        What the task needs besides: thresholds, or class names.
+    probe_rows : ndarray of shape (n_probes, width)
+        A few rows. Their scores are stored with them, and checked on loading.
+    training_hashes : tuple of str
+        Fingerprints of the training recordings' signals.
+    """
+
+    task: Task
+    recipe: str
+    options: dict[str, Any]
+    rate_hz: float
+    channels: tuple[str, ...]
+    settings: dict[str, Any]
+    step: Step
+    probe_rows: Rows
+    training_hashes: tuple[str, ...]
+
+
+def write_model(model: StoredModel, path: PathLike) -> None:
+    """Write `model`, replacing `path` only once it is whole. Equal models give equal bytes."""
+    members = pack_model(model)
+    if (n_bytes := sum(map(len, members.values()))) > MAX_UNPACKED_BYTES:
+        raise ModelError(
+            f"{path}: the model takes {n_bytes >> 20} MB; the limit is {MAX_UNPACKED_BYTES >> 20}."
+        )
+    with replacing(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def pack_model(model: StoredModel) -> dict[str, bytes]:
+    """Return the members of a model's zip, by name."""
+    members: dict[str, bytes] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, Step):
+            return {
+                "step": value.kind,
+                "fields": {f.name: encode(getattr(value, f.name)) for f in fields(value)},
+            }
+        if isinstance(value, np.ndarray):
+            name, buffer = f"{len(members)}.npy", io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
+            members[name] = buffer.getvalue()
+            return {"array": name}
+        if isinstance(value, tuple):
+            return [encode(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    manifest = {"format": "ictal-model", "format_version": FORMAT_VERSION}
+    manifest |= {field.name: encode(getattr(model, field.name)) for field in fields(model)}
+    manifest["probe_scores"] = encode(np.asarray(model.step.apply(model.probe_rows)))
+    return {"manifest.json": json.dumps(manifest, indent=1).encode(), **members}
+
+
+def read_model(path: PathLike, *, task: Task) -> StoredModel:
+    """Read a model made for `task`, and check that it still gives its probe scores."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _unpack(archive, task)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+        except Exception as error:
+            # Damage can surface as nearly any error of zipfile, zlib, json, NumPy or a step.
+            raise damaged(path, error) from error
+
+
+def damaged(path: PathLike, cause: Exception) -> ModelError:
+    """Return the error for a file that does not hold a whole model."""
+    detail = " ".join(str(cause).split())[:200] or type(cause).__name__
+    return ModelError(
+        f"{path}: not an ictal model, or damaged ({detail}). Copy it again, or train a new one."
+    )
+
+
+def _unpack(archive: zipfile.ZipFile, task: Task) -> StoredModel:
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise ModelError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB, the limit for a model.")
+    unread = {member.filename: member for member in archive.infolist()}
+
+    def take(name: str, max_bytes: int = MAX_UNPACKED_BYTES) -> bytes:
+        # Each member is read once and only to its stated size, so that the limit bounds memory.
+        member = unread.pop(name)
+        if member.file_size > max_bytes or member.compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):
+            raise ValueError(f"{name} is too large or oddly compressed")
+        with archive.open(member) as content:
+            return content.read(member.file_size)
+
+    def decode(value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(map(decode, value))
+        if not isinstance(value, dict):
+            return value
+        if "array" in value:
+            return _parse_array(take(value["array"]))
+        return _step_class(value["step"])(**{name: decode(item) for name, item in value["fields"].items()})
+
+    manifest = json.loads(take("manifest.json", MAX_MANIFEST_BYTES))
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise ModelError(
+            f"made by a newer ictal (model format {manifest['format_version']}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade ictal."
+        )
+    if manifest["task"] != task:
+        raise ModelError(
+            f"this model is for {manifest['task']}; use it with `{_COMMANDS[manifest['task']]}`."
+        )
+    model = StoredModel(
+        task=task,
+        recipe=str(manifest["recipe"]),
+        options=dict(manifest["options"]),
+        rate_hz=float(manifest["rate_hz"]),
+        channels=tuple(map(str, manifest["channels"])),
+        settings=dict(manifest["settings"]),
+        step=decode(manifest["step"]),
+        probe_rows=decode(manifest["probe_rows"]),
+        training_hashes=tuple(map(str, manifest["training_hashes"])),
+    )
+    if not 1 <= model.rate_hz <= 1e6:
+        raise ValueError(f"its rate is {model.rate_hz} Hz")
+    with np.errstate(all="ignore"):
+        scores, expected = model.step.apply(model.probe_rows), decode(manifest["probe_scores"])
+    if scores.shape != expected.shape or not np.allclose(scores, expected, rtol=1e-4, atol=1e-6):
+        raise ValueError("it does not give the scores that it was saved with")
+    return model
+
+
+def _parse_array(content: bytes) -> NDArray[Any]:
+    buffer = io.BytesIO(content)
+    np.lib.format.read_magic(buffer)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(buffer)
+    if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(content) - buffer.tell():
+        raise ValueError("an array is not what its header says")
+    buffer.seek(0)
+    return np.lib.format.read_array(buffer, allow_pickle=False)
+
+
+def _step_class(kind: str) -> type[Step]:
+    for module in iter_modules(ictal.models.steps.__path__, "ictal.models.steps."):
+        if kind not in Step.kinds:
+            import_module(module.name)
+    if kind not in Step.kinds:
+        raise ModelError(f"made by a newer ictal (it has a step of kind {kind!r}). Upgrade ictal.")
+    return Step.kinds[kind]

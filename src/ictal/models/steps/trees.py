@@ -1,0 +1,119 @@
+"""Boosted trees as a postfix program, run on many rows at once.
+
+Walking a tree row by row stalls on every branch. Here each node is one vector operation over a block of
+rows: a leaf pushes its value on a stack, and a split picks, per row, one of the two entries on top.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+from ictal.estimators.focal_loss import focal_probabilities
+from ictal.models.step import Rows, Step
+
+LEAF = -1
+END_OF_TREE = -2
+_BLOCK_ROWS = 512
+_MAX_STACK = 64
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BoostedTrees(Step, kind="boosted_trees"):
+    """Sums of trees, one sum per output.
+
+    Attributes
+    ----------
+    columns : ndarray of int32, shape (n_operations,)
+        The column that a split tests, or `LEAF`, or `END_OF_TREE`.
+    values : ndarray of float32
+        A split's threshold (smaller goes left), a leaf's value, or the output that a finished tree adds to.
+    missing_left : ndarray of bool
+        Whether NaN goes left at a split.
+    """
+
+    columns: NDArray[np.int32]
+    values: NDArray[np.float32]
+    missing_left: NDArray[np.bool_]
+    n_inputs: int
+    n_outputs: int
+
+    def __post_init__(self) -> None:
+        # The kernel checks no bounds, so a damaged program must not reach it.
+        arrays = (self.columns, self.values, self.missing_left)
+        ends = self.columns == END_OF_TREE
+        depths = np.cumsum(np.where(self.columns == LEAF, 1, -1))
+        if not (
+            [(array.dtype, array.shape) for array in arrays]
+            == [(dtype, (self.columns.size,)) for dtype in (np.int32, np.float32, np.bool_)]
+            and ((self.columns >= END_OF_TREE) & (self.columns < self.n_inputs)).all()
+            and ((depths == 0) == ends).all()
+            and ((depths >= 0) & (depths <= _MAX_STACK)).all()
+            and ends[-1:].all()
+            and ((self.values[ends] >= 0) & (self.values[ends] < self.n_outputs)).all()
+        ):
+            raise ValueError("the trees are malformed")
+
+    def apply(self, rows: Rows) -> Rows:
+        if rows.shape[1] != self.n_inputs:
+            raise ValueError(f"The trees take {self.n_inputs} columns, got {rows.shape[1]}.")
+        sums = np.zeros((self.n_outputs, len(rows)), dtype=np.float32)
+        by_column = np.ascontiguousarray(rows.T, dtype=np.float32)
+        stack = np.empty((_MAX_STACK, _BLOCK_ROWS), dtype=np.float32)
+        _run(self.columns, self.values, self.missing_left, by_column, stack, sums)
+        return sums.T
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FocalLink(Step, kind="focal_link"):
+    """Margins trained with the focal loss to class probabilities."""
+
+    gamma: float
+    alpha: float
+
+    def apply(self, rows: Rows) -> Rows:
+        return focal_probabilities(np.ascontiguousarray(rows), self.gamma, self.alpha)
+
+
+@kernel()
+def _run(
+    columns: NDArray[np.int32],
+    values: NDArray[np.float32],
+    missing_left: NDArray[np.bool_],
+    by_column: NDArray[np.float32],
+    stack: NDArray[np.float32],
+    sums: NDArray[np.float32],
+) -> None:
+    n_rows = by_column.shape[1]
+    for first in range(0, n_rows, _BLOCK_ROWS):
+        # Unsigned indices spare the test for negative ones, which would stop vectorisation.
+        start, width = np.uint64(first), np.uint64(min(_BLOCK_ROWS, n_rows - first))
+        top, at = -1, 0
+        while at < len(columns):
+            column, value = columns[at], values[at]
+            if column == END_OF_TREE:
+                output = int(value)
+                for row in range(width):
+                    sums[output, start + np.uint64(row)] += stack[0, row]
+                top = -1
+            elif column >= 0:
+                top -= 1
+                nan_left = missing_left[at]
+                for row in range(width):
+                    x = by_column[column, start + np.uint64(row)]
+                    left, right = stack[top, row], stack[top + 1, row]
+                    stack[top, row] = left if (not x >= value if nan_left else x < value) else right
+            elif columns[at + 1] == LEAF and columns[at + 2] >= 0:
+                # Half of all splits choose between two leaves, which need not pass through the stack.
+                top += 1
+                at += 2
+                column, threshold, other, nan_left = columns[at], values[at], values[at - 1], missing_left[at]
+                for row in range(width):
+                    x = by_column[column, start + np.uint64(row)]
+                    stack[top, row] = value if (not x >= threshold if nan_left else x < threshold) else other
+            else:
+                top += 1
+                for row in range(width):
+                    stack[top, row] = value
+            at += 1

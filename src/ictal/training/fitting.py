@@ -1,0 +1,157 @@
+"""From stored features to a detector. Everything that is learnt is learnt here, from what is passed in."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from ictal.detection.detector import Calibration, Detector
+from ictal.detection.tracking import EventRule
+from ictal.errors import TrainingError
+from ictal.events.event import of_kind
+from ictal.models.step import Rows, Step
+from ictal.parallel import Progress, map_threads
+from ictal.training.described import Described
+from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_seconds
+from ictal.training.tuning import HeldOut, calibrate, choose_rule
+
+_N_PROBES = 8
+_SCOUT_ROWS = 40_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """A fitted step, and the held-out evidence of inner folds for each of `parts` that could be left out."""
+
+    step: Step
+    probe_rows: Rows
+    held_out: list[tuple[Described, HeldOut]]
+
+
+def fit_detector(
+    described: Sequence[Described], *, seed: int = 0, n_threads: int = 1, progress: Progress | None = None
+) -> Detector:
+    """Train a detector, whose probabilities suit EEG with as much seizure as `described` has.
+
+    Raises
+    ------
+    TrainingError
+        If there is no seizure, or no background, to learn from.
+    """
+    roles = np.sum(
+        [np.bincount(label_seconds(part) - UNUSED, minlength=4) for part in described] or [[0] * 4], axis=0
+    )
+    n_seizure, n_used = roles[SEIZURE - UNUSED], roles[1:].sum()
+    if n_seizure in (0, n_used):
+        lacking = "background" if n_seizure else "seizure"
+        raise TrainingError(f"The labelled recordings hold no {lacking}; training needs both.")
+    prevalence = float(n_seizure / n_used)
+    fit = cross_fit(described, seed=seed, n_threads=n_threads, progress=progress)
+    held_out = [scores for _, scores in fit.held_out]
+    classes = {bool(found) for part in held_out for found in np.unique(part.roles[part.usable] == SEIZURE)}
+    if len(classes) == 2:
+        calibration = calibrate(held_out, prevalence)
+        rule = choose_rule(held_out, calibration)
+    else:
+        # Nothing could be held out. The classes were fitted with equal weight, so decide at even odds.
+        calibration = Calibration(slope=1.0, intercept=math.log(prevalence / (1 - prevalence)))
+        rule = EventRule(threshold=prevalence)
+    return assemble(described, fit, calibration, rule)
+
+
+def assemble(described: Sequence[Described], fit: Fit, calibration: Calibration, rule: EventRule) -> Detector:
+    """Return the detector for the channels of the recordings that it was fitted on."""
+    first = described[0]
+    named = [part for part in described if not part.any_scalp]
+    separate_channels = all(len(part.source.channels or ()) == 1 for part in described)
+    if first.recipe.layout != "per_channel" and not separate_channels:
+        named = [first]
+    return Detector(
+        recipe=first.recipe,
+        step=fit.step,
+        calibration=calibration,
+        rule=rule,
+        rate_hz=first.rate_hz,
+        any_scalp=any(part.any_scalp for part in described),
+        channels=tuple(dict.fromkeys(name for part in named for name in part.channels)),
+        separate_channels=separate_channels,
+        probe_rows=fit.probe_rows,
+        training_hashes=tuple(sorted({part.recording_hash for part in described})),
+    )
+
+
+def cross_fit(
+    described: Sequence[Described], *, seed: int, n_threads: int, progress: Progress | None = None
+) -> Fit:
+    """Sample rows, fit each inner fold and judge what it left out, then fit on all."""
+    recipe = described[0].recipe
+    parts, folds = _inner_folds(described, recipe.tuning_folds)
+    tuning_folds = sorted(set(folds)) if len(set(folds)) > 1 else []
+
+    def tell(n_done: int) -> None:
+        if progress:
+            progress("Training", n_done, len(tuning_folds) + 2)
+
+    tell(0)
+    scout = None
+    if recipe.mines:
+        rough = draw_sample(parts, max_rows=_SCOUT_ROWS, scout=None, seed=seed + 1, n_threads=n_threads)
+        scout = recipe.fit(rough.training_rows(parts, rough=True), seed=seed, n_threads=n_threads)
+    sample = draw_sample(parts, max_rows=recipe.max_rows, scout=scout, seed=seed, n_threads=n_threads)
+    tell(1)
+    step = recipe.fit(sample.training_rows(parts), seed=seed, n_threads=n_threads)
+    held_out = []
+    for n_done, fold in enumerate(tuning_folds, start=2):
+        tell(n_done)
+        try:
+            inner_rows = sample.training_rows(parts, np.array(folds)[sample.parts] != fold)
+            inner = recipe.fit(inner_rows, seed=seed, n_threads=n_threads)
+        except TrainingError:
+            continue
+        left_out = [part for part, own_fold in zip(parts, folds, strict=True) if own_fold == fold]
+        held_out += zip(left_out, map_threads(partial(_hold_out, inner), left_out, n_threads), strict=True)
+    tell(len(tuning_folds) + 2)
+    probes = np.linspace(0, len(sample.rows) - 1, _N_PROBES).astype(int)
+    # Each probe averages far-apart rows, so that a model holds no one's own EEG features as probes.
+    return Fit(step, (sample.rows[probes] + sample.rows[np.roll(probes, 1)]) / 2, held_out)
+
+
+def _hold_out(step: Step, part: Described) -> HeldOut:
+    in_use = slice(part.first_s, part.stop_s)
+    return HeldOut(part.judge(step).evidence[in_use].copy(), label_seconds(part)[in_use].copy())
+
+
+def _inner_folds(described: Sequence[Described], n_folds: int) -> tuple[list[Described], list[int]]:
+    """Share out subjects; if only one has seizures, recordings; if only one does, its stretches."""
+    parts = list(described)
+    if n_folds < 2:
+        return parts, [0] * len(parts)
+    seizure_s = [int((label_seconds(part) == SEIZURE).sum()) for part in parts]
+
+    def count_with_seizures(units: Sequence[str]) -> int:
+        return len({unit for unit, seconds in zip(units, seizure_s, strict=True) if seconds})
+
+    units = [part.subject for part in parts]
+    if count_with_seizures(units) < 2:
+        units = [part.fingerprint for part in parts]
+    if count_with_seizures(units) < 2:
+        parts = [piece for part in parts for piece in _cut_between_seizures(part)]
+        seizure_s = [int((label_seconds(part) == SEIZURE).sum()) for part in parts]
+        units = [f"{part.fingerprint} {part.first_s}" for part in parts]
+    n_folds = min(n_folds, count_with_seizures(units))
+    sizes: Counter[str] = Counter()
+    for unit, seconds in zip(units, seizure_s, strict=True):
+        sizes[unit] += seconds
+    fold_of = {unit: rank % max(1, n_folds) for rank, (unit, _) in enumerate(sizes.most_common())}
+    return parts, [fold_of[unit] for unit in units]
+
+
+def _cut_between_seizures(part: Described) -> list[Described]:
+    seizures = sorted(of_kind(part.events, "seizure"), key=lambda seizure: seizure.onset_s)
+    middles = (round((earlier.end_s + later.onset_s) / 2) for earlier, later in pairwise(seizures))
+    cuts = sorted({part.first_s, part.stop_s, *(cut for cut in middles if part.first_s < cut < part.stop_s)})
+    return [part.excerpt(first_s, stop_s) for first_s, stop_s in pairwise(cuts)]

@@ -1,0 +1,99 @@
+"""Setting the calibration and the threshold from scores that the model was not fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.detection.detector import Calibration
+from ictal.detection.tracking import EventRule, find_events
+from ictal.events.event import Event, covered_seconds
+from ictal.scoring.events import count_events
+from ictal.training.sampling import SEIZURE, UNUSED
+
+# Separable or meaningless scores would otherwise send the slope to infinity or zero.
+_SLOPE_BOUNDS = (0.5, 2.0)
+_N_BINS = 512
+_N_THRESHOLDS = 25
+_EDGE_ODDS = (1.0, 0.2)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HeldOut:
+    """Consecutive seconds' evidence, from a model that has not seen them, and their roles in training."""
+
+    evidence: NDArray[np.float32]
+    roles: NDArray[np.int8]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        return np.asarray((self.roles != UNUSED) & ~np.isnan(self.evidence))
+
+
+def calibrate(held_out: Sequence[HeldOut], prevalence: float) -> Calibration:
+    """Fit Platt's line, for EEG of which a share `prevalence` is seizure."""
+    from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
+
+    edges = np.linspace(-17, 17, _N_BINS + 1)
+    counts = np.zeros((2, _N_BINS))
+    for part, is_seizure in product(held_out, (0, 1)):
+        counts[is_seizure] += np.histogram(
+            part.evidence[part.usable & ((part.roles == SEIZURE) == is_seizure)], edges
+        )[0]
+    # The line is fitted at even odds, where both classes shape it, and then shifted to the prevalence.
+    against, in_favour = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    middles = (edges[1:] + edges[:-1]) / 2
+
+    def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_odds = line[0] * middles + line[1]
+        residuals = against * expit(log_odds) - in_favour * expit(-log_odds)
+        value = -(against @ log_expit(-log_odds) + in_favour @ log_expit(log_odds))
+        return float(value), np.array([residuals @ middles, residuals.sum()])
+
+    slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[_SLOPE_BOUNDS, (-20, 20)]).x
+    return Calibration(slope=float(slope), intercept=float(intercept + np.log(prevalence / (1 - prevalence))))
+
+
+def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration) -> EventRule:
+    """Return the rule with the best sum of event F1 and per-second F1.
+
+    Event F1 alone forgives an alarm that stays on, and per-second F1 alone ignores short seizures.
+    """
+    # Parts are laid end to end with room between them, so that no tolerance reaches from one to the next.
+    room = np.full(100, np.nan, dtype=np.float32)
+    pieces = [(np.where(part.usable, part.evidence, np.nan), part.roles == SEIZURE) for part in held_out]
+    evidence = np.concatenate([values for piece, _ in pieces for values in (piece, room)])
+    usable = ~np.isnan(evidence)
+    truth = np.concatenate([values for _, piece in pieces for values in (piece, room > 0)]) & usable
+    reference = _as_events(truth)
+    scores = calibration.probabilities(evidence)
+    lowest, highest = np.quantile(evidence[usable & ~truth], 0.8), np.quantile(evidence[truth], 0.9)
+    levels = np.linspace(min(lowest, highest), max(lowest, highest), _N_THRESHOLDS, dtype=np.float32)
+    rules = [
+        [
+            EventRule(threshold=float(threshold), edge_odds=edge_odds)
+            for threshold in calibration.probabilities(levels)
+        ]
+        for edge_odds in _EDGE_ODDS
+    ]
+
+    def merit(rule: EventRule) -> float:
+        found = find_events(scores, rule)
+        covered = covered_seconds(found, len(scores)) & usable
+        per_second_f1 = 2 * (covered & truth).sum() / (covered.sum() + truth.sum())
+        return float((count_events(reference, found, len(scores)).f1 or 0) + per_second_f1)
+
+    merits = np.array([[merit(rule) for rule in row] for row in rules])
+    # The middle of a plateau holds up better on new data than its edge, or than a lone peak.
+    padded = np.pad(merits, ((0, 0), (2, 2)), mode="edge")
+    smooth = np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1) @ np.array([1, 2, 4, 2, 1]) / 10
+    row = int(smooth.max(axis=1).argmax())
+    plateau = np.flatnonzero(smooth[row] >= smooth[row].max() - 0.01)
+    return rules[row][plateau[len(plateau) // 2]]
+
+
+def _as_events(marked: NDArray[np.bool_]) -> list[Event]:
+    return find_events(marked.astype(np.float32), EventRule(threshold=0.5, merge_s=0, min_s=0))
