@@ -179,3 +179,19 @@ def test_a_simulated_rat_study_goes_from_a_sheet_of_clock_times_to_detections(tm
     assert json.loads(results[4].stdout)["mean"]["event_f1"] > 0.8
     days = table(tmp_path / "out/labelled_burden_by_day.tsv")
     assert [(row["day"], row["seizures"]) for row in days] == [("2024-05-06", "2"), ("2024-05-07", "1")] * 3
+
+
+def test_animals_that_share_a_file_are_separate_subjects(tmp_path, run_ictal):
+    rats = [ictal.simulate(400, seed=seed, rate_hz=128, labels=["EEG"], seizures=2) for seed in range(2)]
+    signal_uv = np.vstack([rat.read() for rat in rats])
+    write_edf(ictal.Recording.from_array(signal_uv, 128, ["EEG0", "EEG1"]), tmp_path / "data/rack.edf")
+    rows = [f"rat{n},EEG{n},rack.edf,{e.onset_s},{e.end_s}" for n, rat in enumerate(rats) for e in rat.events]
+    (tmp_path / "sheet.csv").write_text("\n".join(["Animal,Channel,File,Start (s),End (s)", *rows]))
+    labels = ("--labels", tmp_path / "sheet.csv")
+
+    result = run_ictal("evaluate", tmp_path / "data", *labels, "--out", tmp_path / "out")
+    again = run_ictal("score", tmp_path / "data", tmp_path / "out/held_out", *labels, "--json")
+
+    assert (result.exit_code, result.stderr, again.stderr) == (0, "", "")
+    assert [fold["test_subjects"] for fold in summary(tmp_path / "out")["folds"]] == [["rat0"], ["rat1"]]
+    assert json.loads(again.stdout)["total"] == summary(tmp_path / "out")["total"]

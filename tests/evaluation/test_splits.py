@@ -75,10 +75,7 @@ def test_recordings_with_seizures_are_spread_over_the_folds():
 
     folds = Split(kind="record").divide(study)
 
-    assert [(len(fold.test), sum(bool(one.events) for one in fold.test)) for fold in folds] == [
-        *[(4, 1)] * 4,
-        (4, 0),
-    ]
+    assert [(len(fold.test), sum(bool(one.events) for one in fold.test)) for fold in folds] == [(5, 1)] * 4
 
 
 def test_a_seizure_across_two_files_keeps_them_together():

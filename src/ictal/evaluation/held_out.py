@@ -11,7 +11,7 @@ from ictal.detection.result import Detection
 from ictal.detection.tracking import EventRule
 from ictal.errors import TrainingError
 from ictal.evaluation.result import FoldReport
-from ictal.evaluation.splits import Fold
+from ictal.evaluation.splits import Fold, in_study_order
 from ictal.events.event import Event
 from ictal.parallel import Workers
 from ictal.scoring.spans import Span, cut
@@ -77,7 +77,10 @@ def run_folds(folds: Sequence[Fold], *, seed: int, workers: Workers) -> tuple[li
                 skipped=str(outcome) if is_skipped else None,
             )
         )
-    return list(tested.values()), reports
+    in_order = in_study_order(
+        {(one.subject, one.source.name): one for fold in folds for one in fold.test}.values()
+    )
+    return [tested[key] for one in in_order if (key := (one.subject, one.source.name)) in tested], reports
 
 
 def _run_fold(fold: Fold, *, seed: int, n_threads: int) -> list[Tested] | str:

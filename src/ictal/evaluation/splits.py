@@ -62,17 +62,26 @@ class Split:
         n_folds = self.folds or DEFAULT_FOLDS
         if self.kind == "subject":
             return _by_subject(described, n_folds)
-        subjects = defaultdict(list)
-        for one in described:
-            subjects[one.subject].append(one)
         return [
             fold
-            for subject, own in sorted(subjects.items())
+            for subject, own in _of_each_subject(described)
             for fold in (_by_record(subject, own, n_folds) if self.kind == "record" else _by_time(own, self))
         ]
 
 
-def in_time_order(described: Iterable[Described]) -> tuple[list[Described], bool]:
+def in_study_order(described: Iterable[Described]) -> list[Described]:
+    """Sort recordings by subject, and then by time."""
+    return [one for _, own in _of_each_subject(described) for one in _in_time_order(own)[0]]
+
+
+def _of_each_subject(described: Iterable[Described]) -> list[tuple[str, list[Described]]]:
+    subjects = defaultdict(list)
+    for one in described:
+        subjects[one.subject].append(one)
+    return sorted(subjects.items())
+
+
+def _in_time_order(described: Iterable[Described]) -> tuple[list[Described], bool]:
     """Sort one subject's recordings by their starts, or if those can't be right by name. Say if by start."""
     by_name = sorted(described, key=lambda one: _natural(one.source.name))
     distinct = {one.fingerprint: one for one in reversed(by_name)}.values()
@@ -121,9 +130,13 @@ def _linked(described: Sequence[Described], keys: Sequence[Iterable[Hashable]]) 
     return list(groups.values())
 
 
+def _has_seizures(group: Iterable[Described]) -> bool:
+    return any(of_kind(one.events, "seizure") for one in group)
+
+
 def _deal(groups: Sequence[list[Described]], n_folds: int, prefix: str) -> list[Fold]:
     """Deal groups to folds in turn, those with seizures first, so that each fold has its share."""
-    ordered = sorted(groups, key=lambda group: not any(of_kind(one.events, "seizure") for one in group))
+    ordered = sorted(groups, key=lambda group: not _has_seizures(group))
     n_folds = min(n_folds, len(groups))
     hands = [[one for group in ordered[first::n_folds] for one in group] for first in range(n_folds)]
     return [
@@ -151,7 +164,7 @@ def _by_subject(described: Sequence[Described], n_folds: int) -> list[Fold]:
 
 
 def _by_record(subject: str, described: Sequence[Described], n_folds: int) -> list[Fold]:
-    ordered, is_dated = in_time_order(described)
+    ordered, is_dated = _in_time_order(described)
     keys: list[list[Hashable]] = [[one.fingerprint] for one in ordered]
     for index, (first, second) in enumerate(pairwise(ordered)):
         if is_dated and _share_a_seizure(first, second):
@@ -161,6 +174,10 @@ def _by_record(subject: str, described: Sequence[Described], n_folds: int) -> li
     if len(groups) < 2:
         reason = "There is only one distinct recording, so none can be left out. Use --split time."
         return [Fold(name=subject, train=(), test=tuple(ordered), skipped=reason)]
+    # A fold that tests no seizure trains on a larger share of them. Its scores then run higher than the
+    # other folds', which biases the pooled figures.
+    if (n_with_seizures := sum(map(_has_seizures, groups))) > 1:
+        n_folds = min(n_folds, n_with_seizures)
     return _deal(groups, n_folds, f"{subject}, ")
 
 
@@ -177,7 +194,7 @@ def _share_a_seizure(first: Described, second: Described) -> bool:
 def _by_time(described: Sequence[Described], split: Split) -> list[Fold]:
     """Lay a subject's recordings end to end, and test each step on a model of all that came before it."""
     subject = described[0].subject
-    ordered, is_dated = in_time_order(described)
+    ordered, is_dated = _in_time_order(described)
     if not is_dated:
         message = f"{subject}: start dates are missing or overlap, so recordings are taken in order of name."
         warnings.warn(message, IctalWarning, stacklevel=2)

@@ -91,7 +91,7 @@ def summarise(
     comparisons: Sequence[Comparison], tolerances: Tolerances, problems: Iterable[str] = ()
 ) -> Scores:
     """Score each subject, and average."""
-    subjects = [
+    subjects: list[dict[str, Any]] = [
         {"subject": subject, **_score_subject(own, tolerances)}
         for subject, own in by_subject(comparisons).items()
     ]
