@@ -38,3 +38,11 @@ def seconds_of_day(start: Start) -> float | None:
     if start is None:
         return None
     return 3600 * start.hour + 60 * start.minute + start.second + start.microsecond / 1e6
+
+
+def format_length(length_s: float) -> str:
+    """Return a length with its units, so that it can't be taken for a time of day."""
+    if length_s >= 1800:
+        return f"{length_s / 3600:.2f} h"
+    minutes, seconds = divmod(round(length_s), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

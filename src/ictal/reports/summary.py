@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from ictal.events.clock import format_length
+
 if TYPE_CHECKING:
     from ictal.detection.result import Detection
 
@@ -34,18 +36,10 @@ def summarise(detection: "Detection") -> tuple[str, ...]:
     """Return the cells under `SUMMARY_COLUMNS`."""
     share = burden(detection)
     return (
-        _format_length(detection.duration_s),
+        format_length(detection.duration_s),
         "n/a" if share is None else str(len(detection.events)),
-        "n/a" if share is None else _format_length(sum(event.duration_s for event in detection.events)),
+        "n/a" if share is None else format_length(sum(event.duration_s for event in detection.events)),
         "n/a" if share is None else f"{100 * share:.3g} %",
         f"{top_confidence(detection):.2f}" if detection.events else "",
-        _format_length(detection.not_judged_s),
+        format_length(detection.not_judged_s),
     )
-
-
-def _format_length(length_s: float) -> str:
-    """Unlike 00:05:00, this can't be taken for a time of day."""
-    if length_s >= 1800:
-        return f"{length_s / 3600:.2f} h"
-    minutes, seconds = divmod(round(length_s), 60)
-    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

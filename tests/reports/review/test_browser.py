@@ -190,6 +190,6 @@ def test_a_whole_review_by_keyboard(reviewer, leave_detection, tmp_path):
     assert len(drawings) == 8
 
     reviewer.kill()
-    reviewer.press("r")
-    expect(page.locator("#problem")).to_contain_text("Not saved")
+    reviewer.press("r", "ArrowRight")
+    expect(page.locator("#unsaved")).to_contain_text("Not saved")
     expect(reviewer.rows.last).to_contain_text("accepted")

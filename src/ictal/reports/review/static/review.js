@@ -29,12 +29,13 @@ function run(command, { needsRecording = true } = {}) {
 async function save(path, body) {
   try {
     showReview(await request(`recordings/${view.recording.index}/${path}`, body));
+    showProblem(null, "unsaved");
     element("status").textContent = `Saved as ${view.recording.reviewer} at ${new Date().toTimeString().slice(0, 8)}`;
   } catch (error) {
     element("status").textContent = "";
     element("reviewed").checked = view.listed.find(({ index }) => index === view.recording.index).reviewed;
     showFindings();
-    throw error;
+    showProblem(new Error(`Not saved. ${error.message}`), "unsaved");
   }
 }
 
@@ -156,9 +157,10 @@ function onKey(event) {
   const command = Object.values(commands).find(({ keys }) => keys.includes(name));
   if (!command) return;
   event.preventDefault();
+  if (!command.focus) return run(command.act, command);
   // Focus moves at once: the next keys are text, and must not be taken for commands.
-  if (command.focus) element(command.focus).select();
-  else run(command.act, command);
+  element(command.focus).focus();
+  element(command.focus).select();
 }
 
 function listenToControls() {

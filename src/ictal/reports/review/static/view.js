@@ -20,17 +20,17 @@ export const view = {
 
 export async function request(path, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const prefix = body ? "Not saved. " : "";
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error(`${prefix}The server does not answer. Run ictal review again, and open the address it prints.`);
+    throw new Error("The server does not answer. Run ictal review again, and open the address it prints.");
   });
   const answer = await response.json();
-  if (!response.ok) throw new Error(prefix + answer.error);
+  if (!response.ok) throw new Error(answer.error);
   return answer;
 }
 
-export function showProblem(error) {
-  Object.assign(element("problem"), { textContent: error?.message ?? "", hidden: !error });
+// A lost decision has a banner of its own, which stays until another is saved: the next key must not hide it.
+export function showProblem(error, banner = "problem") {
+  Object.assign(element(banner), { textContent: error?.message ?? "", hidden: !error });
 }
 
 export function tableRow(cells) {
