@@ -79,10 +79,15 @@ def impatient(monkeypatch):
     monkeypatch.setattr("ictal.cluster.REPLACE_WORKERS_S", 0.5)
 
 
-def test_an_unreachable_scheduler_is_named(impatient):
+@pytest.mark.parametrize(
+    ("scheme", "listens"), [("tcp", False), ("tcp", True), ("tpc", False), ("tls", False)]
+)
+def test_an_unreachable_scheduler_is_named(impatient, scheme, listens):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        if listens:
+            reserved.listen()
+        address = f"{scheme}://127.0.0.1:{reserved.getsockname()[1]}"
 
         with pytest.raises(OptionError, match=f"No Dask scheduler answers at {address}"):
             list(Workers(cluster=address).map(abs, [1], "stage"))

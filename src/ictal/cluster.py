@@ -1,11 +1,13 @@
 """Running jobs on a Dask cluster. `ictal.parallel.Workers` is the way in."""
 
+import asyncio
 import pickle
 import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -68,8 +70,11 @@ def require_paths(paths: Sequence[Path], address: str) -> None:
 @contextmanager
 def _connect(address: str) -> Iterator[Any]:
     try:
+        # On a thread of its own, because a notebook's thread already runs an event loop.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, _greet(address)).result()
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
-    except (OSError, ValueError, distributed.comm.core.FatalCommClosedError) as error:
+    except (OSError, ValueError, TypeError, MemoryError) as error:
         raise OptionError(
             f"No Dask scheduler answers at {address} ({str(error).rstrip('.') or 'timed out'}). "
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
@@ -85,6 +90,14 @@ def _connect(address: str) -> Iterator[Any]:
         raise IctalError(f"The scheduler at {address} went away. Start it, and run this again.") from error
     finally:
         client.close()
+
+
+async def _greet(address: str) -> None:
+    """Shake hands before a client does: on any other service it waits for ever, and on a typo it stalls."""
+    security = distributed.Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_S):
+        comm = await distributed.comm.connect(address, timeout=CONNECT_S, **security)
+        await comm.close()
 
 
 def _check_workers(client: Any, address: str) -> None:

@@ -10,6 +10,7 @@ from ictal.scoring.summary import by_subject
 from ictal.scoring.wording import COLUMNS, score_table, show_figure
 
 _MOST_TIMELINES_ON_PAGE = 50
+_BY_SECOND = ("hours", "hours_not_judged", "window_sensitivity", "window_specificity", "auroc")
 _MEANINGS = {
     "subject": "Each model was tested on subjects that it never saw. Expect this for a new subject.",
     "record": (
@@ -78,7 +79,8 @@ def _findings(evaluation: Evaluation) -> list[Block]:
             "figures and AUROC count seconds. With few subjects, the intervals are too narrow."
         ),
         Heading("Subjects"),
-        Table(*score_table(evaluation)),
+        Table(*score_table(evaluation, [name for name in COLUMNS if name not in _BY_SECOND])),
+        Table(*score_table(evaluation, _BY_SECOND)),
     ]
 
 
@@ -88,7 +90,7 @@ def _fold_table(evaluation: Evaluation) -> Table:
             fold.name,
             f"{fold.train_hours:.2f}",
             f"{fold.test_hours:.2f}",
-            "" if fold.threshold is None else f"{fold.threshold:.3g}",
+            "" if fold.threshold is None else f"{fold.threshold:.6g}",
             f"Skipped. {fold.skipped}" if fold.skipped else ", ".join(fold.test_subjects),
         ]
         for fold in evaluation.folds

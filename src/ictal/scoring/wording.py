@@ -1,6 +1,6 @@
 """Scores as a table for people to read, on a terminal or on a page."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ictal.scoring.summary import Scores
 
@@ -27,13 +27,13 @@ def show_figure(name: str, value: float | None) -> str:
     return "n/a" if value is None else COLUMNS[name][1].format(value)
 
 
-def score_table(scores: Scores) -> tuple[list[str], list[list[str]]]:
+def score_table(scores: Scores, names: Collection[str] = COLUMNS) -> tuple[list[str], list[list[str]]]:
     """Return a header, a row for each subject, and for several subjects their total and mean."""
 
     def row(title: str, figures: Mapping[str, float | None]) -> list[str]:
-        return [title, *(show_figure(name, figures[name]) if name in figures else "" for name in COLUMNS)]
+        return [title, *(show_figure(name, figures[name]) if name in figures else "" for name in names)]
 
     rows = [row(subject["subject"], subject) for subject in scores.subjects]
     if len(rows) > 1:
         rows += [row("Total", scores.total), row("Mean", scores.mean)]
-    return ["Subject", *(heading for heading, _ in COLUMNS.values())], rows
+    return ["Subject", *(COLUMNS[name][0] for name in names)], rows
