@@ -46,6 +46,8 @@ class Described:
         Float32 features, (n, n_channels, n_features), from second `origin_s`.
     reach_s : int
         How many later seconds of signal a second's score depends on.
+    weight : float
+        How much these seconds count in training, beside others of the same subject and class.
     """
 
     source: LabelledRecording
@@ -63,6 +65,7 @@ class Described:
     reach_s: int
     first_s: int
     stop_s: int
+    weight: float = 1.0
 
     @property
     def subject(self) -> str:

@@ -106,7 +106,7 @@ def draw_sample(
         offers = []
         for reservoir, is_seizure in ((background, False), (seizures, True)):
             # The square root lets every subject count, without one short seizure outweighing a hundred.
-            share = 1 / math.sqrt(max(1, seconds[part.subject, is_seizure]))
+            share = part.weight / math.sqrt(max(1, seconds[part.subject, is_seizure]))
             keys = share * importance / chances
             at = np.nonzero((keys > reservoir.bar) & ((role[wanted] == SEIZURE) == is_seizure)[:, None])
             origin = np.full(len(at[0]), index)
