@@ -94,6 +94,7 @@ def report_outcome(
     outcome: "Outcome", *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
 ) -> None:
     """Write a recording's report and exports, and say what was found."""
+    from ictal.events.clock import format_length
     from ictal.events.receipts import output_path
 
     found, recording = outcome.detection, outcome.recording
@@ -111,18 +112,8 @@ def report_outcome(
     if found.not_judged_s == len(found.scores):
         remarks = ["nothing could be judged"]
     else:
-        remarks = [f"{count(len(found.events), 'seizure')} in {_length(found.duration_s)}"]
-        remarks += [f"{_length(found.not_judged_s)} not judged"] * (found.not_judged_s > 0)
+        remarks = [f"{count(len(found.events), 'seizure')} in {format_length(found.duration_s)}"]
+        remarks += [f"{format_length(found.not_judged_s)} not judged"] * (found.not_judged_s > 0)
     remarks += ["in the model's training set, so this is no test of it"] * outcome.was_trained_on
     remarks += ["already done"] * outcome.resumed
     say(f"{outcome.path}: {'; '.join(remarks)}")
-
-
-def _length(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 180
-        else f"{seconds / 60:.0f} min"
-        if seconds < 3600
-        else f"{seconds / 3600:.1f} h"
-    )

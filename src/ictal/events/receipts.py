@@ -45,7 +45,7 @@ def output_path(stem: Path, suffix: str) -> Path:
 
 
 def events_path(stem: Path) -> Path:
-    """Return the path of a recording's event file. A stem that ends in `.tsv` is the user's own name for it."""
+    """Return the path of a recording's event file. A stem ending in `.tsv` is the user's name for it."""
     return stem if stem.suffix == ".tsv" else output_path(stem, EVENTS_SUFFIX)
 
 
@@ -78,8 +78,8 @@ def read_receipt(stem: Path) -> Receipt | None:
     try:
         content = json.loads(private_path(stem, ".json").read_bytes())
         recording = Path(content["recording"])
-        if not recording.exists() and content["recording_from_here"]:
-            # The study may have been moved together with its outputs.
+        if content["recording_from_here"]:
+            # The study may have been moved or copied together with its outputs.
             moved = (stem.parent / content["recording_from_here"]).resolve()
             recording = moved if moved.exists() else recording
         return Receipt(
