@@ -1,18 +1,28 @@
 """A folder of recordings, each with its subject and its labels."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ictal.errors import IctalError
+from ictal.errors import LabelError
 from ictal.events.event import Event
-from ictal.events.szcore import event_stem, read_event_file
 from ictal.files import PathLike
 
 
 @dataclass(frozen=True, slots=True)
 class LabelledRecording:
-    """One subject's labels for one file. `channels` is set where a file holds several animals."""
+    """One subject's labels for one file.
+
+    Attributes
+    ----------
+    path : Path
+        Absolute.
+    name : str
+        The path below the study's folder, with forward slashes.
+    events : tuple of Event
+        Sorted, and within the recording. Without a seizure among them, the recording is seizure-free.
+    channels : tuple of str or None
+        The subject's own channels, where a sheet gives them. A file of several animals appears once for each.
+    """
 
     path: Path
     name: str
@@ -31,23 +41,38 @@ class Study:
 
 
 def load_study(data: PathLike, *, labels: PathLike | None = None, times: str | None = None) -> Study:
-    """Match the recordings under `data` with their labels."""
-    from ictal.recordings.reading import find_recordings
+    """Match the recordings under `data` with their labels.
 
-    root = Path(data).absolute()
-    recordings, unlabelled, problems = [], [], []
-    for path in find_recordings(root):
-        beside = path.with_name(f"{event_stem(path)}_events.tsv")
-        if not beside.exists():
-            unlabelled.append(path)
-            continue
-        name = path.relative_to(root).as_posix()
-        bids = re.search(r"sub-[A-Za-z0-9]+", name)
-        subject = bids[0] if bids else path.parent.name
-        try:
-            events = read_event_file(beside).events
-        except IctalError as error:
-            problems.append(str(error))
-            continue
-        recordings.append(LabelledRecording(path, name, "chb01" if subject == "chb21" else subject, events))
-    return Study(tuple(recordings), tuple(unlabelled), tuple(problems))
+    Parameters
+    ----------
+    data : path
+        A folder, or one recording.
+    labels : path, optional
+        A sheet of seizures or a reviewed folder. Recordings that it doesn't name keep their own labels.
+    times : {"elapsed", "clock"}, optional
+        How to read a sheet's 00:10:30. Needed only if both ways fit the recordings.
+
+    Raises
+    ------
+    LabelError
+        If `labels` can't be used. It has a line for every bad row.
+    """
+    # Most importers want only the types above, and `detect` must start without the readers of sheets.
+    from ictal.datasets.inventory import take_inventory
+
+    inventory = take_inventory([Path(data)], labels=None if labels is None else Path(labels), times=times)
+    if inventory.label_problems:
+        raise LabelError("\n".join(inventory.label_problems))
+    usable = [entry for entry in inventory.entries if entry.error is None]
+    return Study(
+        recordings=tuple(
+            LabelledRecording(
+                entry.path.absolute(), entry.name, subject.name, subject.events, subject.channels
+            )
+            for entry in usable
+            for subject in entry.subjects
+            if subject.events is not None
+        ),
+        unlabelled=tuple(entry.path.absolute() for entry in usable if entry.subjects[0].events is None),
+        problems=tuple(dict.fromkeys(entry.error for entry in inventory.entries if entry.error)),
+    )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
+from typing import Any
 
 from ictal.errors import LabelError
 
@@ -20,6 +21,7 @@ MAX_CELLS = 5_000_000
 Cell = str | float | time | date | datetime | timedelta
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DIALECT_SAMPLE = 4096
 _FORMULA = re.compile(r"\s*(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[=+\-@]")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
@@ -78,7 +80,8 @@ def read_table(path: Path, *, delimiter: str | None = None) -> Table:
         return Table(_workbook_rows(path, content), None)
     text = _decode(path, content)
     delimiter = delimiter or _find_delimiter(text)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
+    # The empty line at the end stays empty unless a quote that is never closed swallows it.
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
     records: list[list[str]] = []
     try:
         for record in reader:
@@ -86,6 +89,8 @@ def read_table(path: Path, *, delimiter: str | None = None) -> Table:
             _check_size(path, len(records), len(record))
     except csv.Error as error:
         raise LabelError(f"{path}, row {len(records) + 1}: {error}. Look for an unclosed quote.") from None
+    if records[-1]:
+        raise LabelError(f"{path}, row {len(records)}: a quote is never closed. Close it or delete it.")
     return Table(tuple(_rows(records, "")), delimiter)
 
 
@@ -110,12 +115,12 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decode(path: Path, content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
+    encoding = detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise LabelError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return io.StringIO(str(text), newline=None).read()
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
 
 def _find_delimiter(text: str) -> str:
@@ -126,7 +131,13 @@ def _find_delimiter(text: str) -> str:
 
 
 def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import (
+        CalamineError,
+        CalamineWorkbook,
+        MergedCellsNotSupported,
+        SheetTypeEnum,
+        SheetVisibleEnum,
+    )
 
     rows: list[Row] = []
     try:
@@ -138,15 +149,29 @@ def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         for name in names:
-            sheet = workbook.get_sheet_by_name(name)
+            try:
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except MergedCellsNotSupported:
+                sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
             last_row, last_column = sheet.end or (0, 0)
             _check_size(path, len(rows) + last_row + 1, last_column + 1)
             # A failed formula must not pass for an empty cell, which would mean "no seizure".
             records = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            _repeat_merged_cells(records, merged)
             rows += _rows(records, name if len(names) > 1 else "")
     except (CalamineError, zipfile.BadZipFile) as error:
         raise LabelError(f"{path} can't be read as a workbook ({error}). Save it as XLSX or CSV.") from None
     return tuple(rows)
+
+
+def _repeat_merged_cells(
+    records: list[list[Any]], ranges: Iterable[tuple[tuple[int, int], tuple[int, int]]]
+) -> None:
+    """Give each row of a merged cell its value, which only the top row stores."""
+    for (top, column), (bottom, _) in ranges:
+        for record in records[top + 1 : bottom + 1]:
+            record[column : column + 1] = records[top][column : column + 1]
 
 
 def _check_unpacked_size(path: Path, content: bytes) -> None:

@@ -1,0 +1,56 @@
+import zipfile
+
+import openpyxl
+import pytest
+
+from ictal.errors import LabelError
+from ictal.events import tables
+from ictal.events.tables import format_table, read_table
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers():
+    assert (
+        format_table(["a"], [["=1+1", "@x", "-2+3", -2.5, None]], delimiter=",")
+        == "a\n'=1+1,'@x,'-2+3,-2.5,\n"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["René", "Müller’s", "µ €5", "Ñ"])
+def test_accents_survive_each_encoding(tmp_path, encoding, name):
+    (tmp_path / "t.csv").write_bytes(f"who;when\r\r{name};1,5\r".encode(encoding))
+
+    assert [(row.number, row.texts) for row in read_table(tmp_path / "t.csv").rows] == [
+        (1, ("who", "when")),
+        (3, (name, "1,5")),
+    ]
+
+
+def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([3, "#REF!"])
+    book.save(tmp_path / "t.xlsx")
+
+    assert read_table(tmp_path / "t.xlsx").rows[0].texts == ("3", "#REF!")
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [("MAX_FILE_BYTES", "limit for labels"), ("MAX_UNPACKED_BYTES", "unpacks"), ("MAX_ROWS", "rows")],
+)
+def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, cause):
+    book = openpyxl.Workbook()
+    book.active["A20"] = "far"
+    book.save(tmp_path / "t.xlsx")
+    monkeypatch.setattr(tables, limit, 10)
+
+    with pytest.raises(LabelError, match=cause):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_another_kind_of_zip_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        archive.writestr("notes.txt", "hello")
+
+    with pytest.raises(LabelError, match="workbook"):
+        read_table(tmp_path / "t.xlsx")
