@@ -93,7 +93,7 @@ def _open_all(paths: Iterable[Path], unit: str | None) -> dict[Path, Entry]:
         absolute_root = root.resolve()
         for path in find_recordings(given) if given.is_dir() else [given]:
             name = path.relative_to(root).as_posix()
-            subjects = (Subject(_subject_in_path(Path(absolute_root.name, name))),)
+            subjects = (Subject(subject_in_path(Path(absolute_root.name, name))),)
             try:
                 entry = Entry(path, name, read(path, unit=unit), subjects)
             except OptionError:
@@ -104,7 +104,8 @@ def _open_all(paths: Iterable[Path], unit: str | None) -> dict[Path, Entry]:
     return entries
 
 
-def _subject_in_path(path: Path) -> str:
+def subject_in_path(path: Path) -> str:
+    """Return the `sub-*` in a path, or else the name of its folder."""
     bids = _BIDS_SUBJECT.search(path.as_posix())
     return _person(bids[0] if bids else path.parent.name)
 

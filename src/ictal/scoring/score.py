@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ictal.datasets.inventory import _subject_in_path
+from ictal.datasets.inventory import subject_in_path
 from ictal.errors import OptionError
 from ictal.files import PathLike
 from ictal.scoring.events import SZCORE, Tolerances
@@ -63,7 +63,7 @@ def score(
     labelled = replace(labelled, duration_s=labelled.duration_s or duration_s)
     subject = "subject"
     if reference_path:
-        subject = _subject_in_path(Path(reference_path.parent.resolve().name, reference_path.name))
+        subject = subject_in_path(Path(reference_path.parent.resolve().name, reference_path.name))
     return summarise([compare(labelled.name, subject, labelled, load_side(found, "found"))], tolerances)
 
 

@@ -13,7 +13,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.datasets.inventory import _subject_in_path
+from ictal.datasets.inventory import subject_in_path
 from ictal.datasets.study import LabelledRecording, load_study
 from ictal.errors import IctalError, IctalWarning, LabelError, OptionError
 from ictal.events.event import Event
@@ -181,7 +181,7 @@ def _from_event_files(folder: Path, paths: Sequence[Path]) -> tuple[list[tuple[P
         except (IctalError, OSError) as error:
             problems.append(f"{error} It is left out.")
         else:
-            wanted.append((relative, _subject_in_path(folder.resolve().name / relative), side))
+            wanted.append((relative, subject_in_path(folder.resolve().name / relative), side))
     return wanted, problems
 
 
