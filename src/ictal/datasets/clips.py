@@ -1,0 +1,174 @@
+"""One short clip from a text, CSV, .mat, .npy, EDF or BDF file."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.errors import ChannelError, LabelError, RecordingError
+from ictal.events.tables import read_table, read_text
+from ictal.recordings.montage import eeg_montage
+from ictal.recordings.reading import read
+
+SUFFIXES = (".txt", ".csv", ".tsv", ".mat", ".npy", ".edf", ".bdf")
+MAX_CLIP_BYTES = 200_000_000
+MAX_CHANNELS = 512
+LARGEST_SAMPLE_UV = 1e9
+
+_NOT_SIGNAL = re.compile(r"(t|times?|timestamps?|seconds?|sec|samples?|index|)\s*([(\[_].*)?", re.IGNORECASE)
+_RATE_NAMES = ("fs", "srate", "sfreq", "freq", "rate", "rate_hz", "sampling_rate", "sampling_frequency")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Clip:
+    """A signal of shape (n_channels, n_samples), and its rate if the file states one."""
+
+    signal_uv: NDArray[np.float32]
+    rate_hz: float | None = None
+
+
+def read_clip(path: Path, *, unit: str | None = None) -> Clip:
+    """Read a clip. In an array or a table, the longer axis is time and the values are microvolts.
+
+    Raises
+    ------
+    RecordingError
+        If the file holds no single, finite signal. The message names the file and the cause.
+    """
+    if path.stat().st_size > MAX_CLIP_BYTES:
+        raise RecordingError(f"{path} is over {MAX_CLIP_BYTES // 10**6} MB, the limit for a clip. Cut it up.")
+    suffix, rate_hz = path.suffix.lower(), None
+    if suffix in (".edf", ".bdf"):
+        values, rate_hz = _read_edf(path, unit)
+    elif suffix == ".mat":
+        values, rate_hz = _read_mat(path)
+    elif suffix == ".npy":
+        values = _read_npy(path)
+    else:
+        values = _read_text(path)
+    values = np.atleast_2d(values.squeeze())
+    if values.dtype.kind not in "fiu" or values.ndim > 2 or values.size < 2:
+        raise RecordingError(
+            f"{path} holds {values.dtype} of shape {values.shape}; a clip is real numbers, channels by samples."
+        )
+    if len(values) > values.shape[1]:
+        values = values.T
+    if len(values) > MAX_CHANNELS:
+        raise RecordingError(
+            f"{path} has {len(values)} channels; the limit is {MAX_CHANNELS}. Is it one clip?"
+        )
+    if not (usable := np.abs(values) <= np.float64(LARGEST_SAMPLE_UV)).all():
+        channel, sample = np.argwhere(~usable)[0]
+        raise RecordingError(
+            f"{path}: sample {sample + 1} is {values[channel, sample]:g}. "
+            f"A clip must be finite, within ±{LARGEST_SAMPLE_UV:g} µV and without gaps."
+        )
+    return Clip(np.ascontiguousarray(values, np.float32), rate_hz)
+
+
+def _read_edf(path: Path, unit: str | None) -> tuple[NDArray[Any], float]:
+    recording = read(path, unit=unit)
+    indices = [pair.plus for pair in eeg_montage(recording.channels) if pair.plus is not None]
+    if not indices:
+        raise ChannelError(f"{path} has no EEG channel. It has: {', '.join(recording.labels)}.")
+    if len(recording.spans) > 1:
+        raise RecordingError(f"{path} has gaps, and a clip must be continuous. Cut it at them.")
+    rate_hz = Counter(recording.channels[index].rate_hz for index in indices).most_common(1)[0][0]
+    indices = [index for index in indices if recording.channels[index].rate_hz == rate_hz]
+    return recording.read_samples(indices, 0, round(recording.duration_s * rate_hz)), rate_hz
+
+
+def _read_npy(path: Path) -> NDArray[Any]:
+    try:
+        # Mapping checks the header against the file's size before any memory is claimed.
+        return np.array(np.lib.format.open_memmap(path, mode="r"))  # type: ignore[no-untyped-call,unused-ignore]
+    except (ValueError, EOFError) as error:
+        raise RecordingError(f"{path} can't be read as a NumPy array of numbers ({error}).") from None
+
+
+def _read_mat(path: Path) -> tuple[NDArray[Any], float | None]:
+    from scipy.io import loadmat
+
+    try:
+        variables = loadmat(path, simplify_cells=True)
+    except Exception as error:
+        # SciPy reports damage, and the HDF5-based version 7.3, by many kinds of error.
+        raise RecordingError(f"{path} can't be read ({error}). Save it from MATLAB with -v7.") from None
+    numbers: dict[str, NDArray[Any]] = {}
+    for name, value in variables.items():
+        for field, member in value.items() if isinstance(value, dict) else [(name, value)]:
+            if isinstance(member, np.ndarray | int | float) and np.asarray(member).dtype.kind in "fiu":
+                numbers[field] = np.asarray(member)
+    signals = [name for name, array in numbers.items() if array.size > 1 and not _NOT_SIGNAL.fullmatch(name)]
+    if len(signals) != 1:
+        raise RecordingError(
+            f"{path} must hold one array of samples, but has: {', '.join(signals) or 'none'}. Save the signal alone."
+        )
+    rates = [
+        float(array) for name, array in numbers.items() if name.lower() in _RATE_NAMES and not array.ndim
+    ]
+    return numbers[signals[0]], rates[0] if rates else None
+
+
+def _read_text(path: Path) -> NDArray[np.float64]:
+    try:
+        lines = read_text(path).strip().splitlines()
+        if not lines:
+            raise RecordingError(f"{path} is empty.")
+        try:
+            values = np.loadtxt(lines, ndmin=2)
+        except ValueError:
+            values = _read_columns(path)
+    except LabelError as error:
+        raise RecordingError(str(error)) from None
+    if len(values) > values.shape[1] > 1:
+        steps = np.diff(values[:, 0])
+        if len(steps) > 8 and (steps > 0).all():
+            # No EEG rises at every sample: this column counts time.
+            return values[:, 1:]
+    return values
+
+
+def _read_columns(path: Path) -> NDArray[np.float64]:
+    """Read a delimited table, below any title and header, without its time or index columns."""
+    table = read_table(path)
+
+    def number(text: str) -> float | None:
+        try:
+            return float((text if table.delimiter == "," else text.replace(",", ".")).replace("−", "-"))
+        except ValueError:
+            return None
+
+    rows = [(row, [number(text) for text in row.texts]) for row in table.rows]
+    starts = (
+        index
+        for index, (row, values) in enumerate(rows)
+        if all(value is not None for value, text in zip(values, row.texts, strict=True) if text)
+    )
+    if (first := next(starts, None)) is None:
+        raise RecordingError(
+            f"{path} has no row of numbers only. A clip has a column of samples per channel."
+        )
+    width = max(len(values) for _, values in rows[first:])
+    columns = [column for column in range(width) if any(row.cell(column) != "" for row, _ in rows[first:])]
+    if first and len(columns) > 1:
+        header = rows[first - 1][0]
+        if sum(map(bool, header.cells)) > 1 or header.cell(0) == "":
+            columns = [c for c in columns if not _NOT_SIGNAL.fullmatch(str(header.cell(c)))] or columns
+    elif len(columns) == 2 and table.delimiter == "," and path.suffix.lower() == ".txt":
+        if all(row.texts[-1].isdecimal() for row, _ in rows):
+            raise RecordingError(
+                f"{path}: {','.join(rows[0][0].texts)!r} could be one number with a decimal comma, or two "
+                "channels. Write decimal points, or name the file .csv if it has two channels."
+            )
+    for row, values in rows[first:]:
+        for column in columns:
+            if column >= len(values) or values[column] is None:
+                raise RecordingError(
+                    f"{path}, {row.place}, column {column + 1}: {row.cell(column)!r} is not a number."
+                )
+    return np.array([[values[column] for column in columns] for _, values in rows[first:]], np.float64)

@@ -1,0 +1,91 @@
+"""The default for short clips: kernel ridge regression on the texture of their pieces."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.features.texture import texture_blocks
+from ictal.models.step import Chain, Rows, Step
+from ictal.models.steps.linear import Scale, Softmax
+from ictal.models.steps.similarity import KernelSum
+from ictal.recipes.recipe import Recipe, TrainingRows
+
+_PIECE_SAMPLES = 1280
+_GAMMA = 0.5
+_RIDGE = 0.05
+
+_Doubles = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentDefault(Recipe):
+    """Judges each channel of each piece of a clip, at the clips' own rate.
+
+    Each family of features has the same say in the distance between two pieces. The scores are calibrated
+    on what each group of clips would have scored had it been left out.
+    """
+
+    name: ClassVar[str] = "default"
+    max_rows: ClassVar[int] = 6000
+
+    def piece_length(self, n_samples: int) -> int:
+        """Return the length of a clip's pieces. Training on pieces shows what varies within one clip."""
+        return n_samples // max(1, round(n_samples / _PIECE_SAMPLES))
+
+    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+        inner = windows_uv[:, :, n_margin : windows_uv.shape[2] - n_margin]
+        features = np.hstack(texture_blocks(inner.reshape(-1, inner.shape[2])), dtype=np.float32)
+        return features.reshape(*inner.shape[:2], -1)
+
+    def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
+        from scipy.linalg import inv
+        from sklearn.metrics.pairwise import rbf_kernel
+        from sklearn.preprocessing import StandardScaler
+
+        widths = np.array([block.shape[1] for block in texture_blocks(np.zeros((1, 1)))])
+        scaler = StandardScaler().fit(training.rows.astype(np.float64))
+        scale = Scale(
+            center=scaler.mean_, spread=scaler.scale_ * np.repeat(np.sqrt(widths * len(widths)), widths)
+        )
+        points = scale.apply(training.rows)
+        targets = np.eye(training.classes.max() + 1)[training.classes]
+        targets -= 1 / targets.shape[1]
+
+        system = rbf_kernel(points, gamma=_GAMMA)
+        system[np.diag_indices_from(system)] += _RIDGE / training.weights
+        inverse = inv(system.T, overwrite_a=True, check_finite=False)
+        weights = inverse @ targets
+        held_out = leave_groups_out(inverse, weights, targets, training.recording_ids)
+        machines = KernelSum(
+            points=points.T.astype(np.float32, order="C"),
+            weights=weights * _sharpness(held_out, training.classes),
+            bias=np.zeros(targets.shape[1]),
+            function="rbf",
+            gamma=_GAMMA,
+        )
+        return Chain(steps=(scale, machines, Softmax()))
+
+
+def leave_groups_out(
+    inverse: _Doubles, weights: _Doubles, targets: _Doubles, groups: NDArray[np.intp]
+) -> _Doubles:
+    """Return what kernel ridge regression predicts for each group if fitted without it, with no refitting."""
+    predictions = targets.copy()
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        predictions[members] -= np.linalg.solve(inverse[np.ix_(members, members)], weights[members])
+    return predictions
+
+
+def _sharpness(scores: _Doubles, classes: NDArray[np.intp]) -> float:
+    """Return the factor on the scores whose softmax has the least log-loss."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    def log_loss(factor: float) -> float:
+        return -float(log_softmax(factor * scores, axis=1)[np.arange(len(scores)), classes].mean())
+
+    # The upper bound keeps a small, separable training set from claiming certainty.
+    return float(minimize_scalar(log_loss, bounds=(1, 12), method="bounded").x)
