@@ -66,7 +66,7 @@ WAYS = {
     "ISO": ("start|end", "2024-03-04T22:10:30|2024-03-04 22:11:40.5", "2024-03-04 23:59:50|2024-03-05 00:01"),
     "day first": ("start|duration", "04/03/2024 22:10:30|70.5", "04.03.24 23:59:50|0:01:10"),
     "month first": ("start|end", "3/4/2024 10:10:30 PM|22:11:40.5", "3/4/24 23:59:50|3/5/24 12:01 AM"),
-    "date column": ("Date|Start|End", "4 Mar 2024|22:10:30|22:11:40.5", "04/03/2024|23:59:50|0:01:00"),
+    "date column": ("Date|Start|End", "45355|22:10:30|22:11:40.5", "04/03/2024|23:59:50|0:01:00"),
     "recording's times too": (
         "Recording start|Clinical onset|EEG onset|End|Duration (s)",
         "22:00:00|22:10:40|22:10:30|22:11:40.5|70",
@@ -133,7 +133,7 @@ def test_workbook_cells_on_several_worksheets(ward, tmp_path, spans_of, rows):
     "text",
     [
         "file,start,end\n,ms,ms\nnight,630000,700500\nnight,7190000,7260000\nquiet,,\n",
-        "file,start,end\nnight,630,700.5\n,7190,7260\nquiet,n/a,-\nTotal,7820,7960.5\n",
+        "file,start,end\nnight\0,630,700.5\n,7190,7260\nquiet,n/a,-\nTotal,7820,7960.5\n",
         "file,start,end\nnight,630,700.5\n\nend,file,start\n7260,night,7190\n,quiet,\n",
         "file,start,end\nnight,7190,7260\nnight,650,700.5\nnight,630,660\nnight,7200,7210\nquiet,none,\n",
         "file,start,end,type\nnight,630,700.5,\nnight,7190,7260,\nquiet,5,9,Artifact\n",
@@ -151,7 +151,8 @@ def test_a_file_that_the_sheet_leaves_out_is_unlabelled(ward, sheet):
 
 
 def test_types_stay_as_typed_and_ignore_is_no_seizure(ward, sheet):
-    text = "file,patient,start,end,Racine\nnight,P1,1,9,Non-convulsive 03\nnight,p1,20,30,IGNORE\nquiet,P2,,,ignore\n"
+    text = "file,patient,start,end,Racine\nnight,P1,1,9,Non-convulsive 03\n"
+    text += "night,p1,20,30,IGNORE\nquiet,P2,,,ignore\n"
 
     night, quiet = load_study(ward, labels=sheet(text)).recordings
 
@@ -176,7 +177,9 @@ BAD_ROWS = {
     "night,2024-05-06 22:10:30,,5,": "on 2024-05-06, is outside",
     "night,2024-03-04T22:10:30Z,,5,": "time zone",
     "night,10,20,50,": "10 s apart",
-    "night,0.92396,0.92465,,": "spreadsheet dates",
+    "night,0.92396,,20,": "spreadsheet's number",
+    "night,45355.92396,,20,": "spreadsheet's number",
+    "night,5,5.01,,": "would last 0.01 s",
     "night,,,,GTC": "no times",
     "night,10,5,20,5,focal": "more cells than the header",
 }

@@ -55,6 +55,11 @@ def test_a_file_of_other_events_does_not_say_seizure_free(tmp_path):
         assert not read(tmp_path, "onset\tduration\ttrial_type\n5\t1\tphotic\n").is_about_seizures
 
 
+def test_a_mistyped_szcore_type_is_not_dropped_in_silence(tmp_path):
+    with pytest.warns(IctalWarning, match="'zs'"):
+        assert len(read(tmp_path, "onset\tduration\teventType\n5\t1\tzs\n9\t1\tsz\n").events) == 1
+
+
 def test_every_bad_row_is_named(tmp_path):
     with pytest.raises(LabelError, match=r"row 2: onset is 'x'.*row 3: .*negative.*row 4: .*no duration"):
         read(tmp_path, "onset\tduration\teventType\nx\t1\tsz\n1\t-1\tsz\n9\tn/a\tsz\n")

@@ -48,6 +48,15 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, cause)
         read_table(tmp_path / "t.xlsx")
 
 
+def test_one_far_cell_is_refused_before_its_rectangle_is_allocated(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD100000"] = "x"
+    book.save(tmp_path / "t.xlsx")
+
+    with pytest.raises(LabelError, match="5,000,000 cells"):
+        read_table(tmp_path / "t.xlsx")
+
+
 def test_another_kind_of_zip_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
         archive.writestr("notes.txt", "hello")

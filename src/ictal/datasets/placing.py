@@ -1,10 +1,19 @@
 """Putting a sheet row's times on its recording's clock."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date
 
 from ictal.events.clock import format_moment
-from ictal.events.clock_times import DAY_S, BadCellError, Stamp, read_dates, read_stamp, seconds_of_day
+from ictal.events.clock_times import (
+    DAY_S,
+    BadCellError,
+    Stamp,
+    read_dates,
+    read_stamp,
+    seconds_of_day,
+    serial_date,
+)
 from ictal.events.sheet import SheetRow
 from ictal.recordings.recording import Recording
 
@@ -38,6 +47,11 @@ def place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float,
         onset_s = _clock_onset_s(row, start, recording)
     else:
         onset_s = start.elapsed_s or 0.0
+        if not row.header.columns["start"].states_unit and _is_unformatted(start, recording):
+            raise BadCellError(
+                f"the start {start.text!r} looks like a spreadsheet's number for a date or time. Format it as "
+                "one, or put (s) in the header"
+            )
         if onset_s >= recording.duration_s:
             raise OutsideError(f"the start {start.text!r} is past the end of {_extent(recording)}")
     end_s = _end_s(row, recording, reading, onset_s)
@@ -48,6 +62,16 @@ def place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float,
             else "it does not end after it starts. For a file without seizures, leave the times empty"
         )
     return round(onset_s, 6), round(end_s, 6)
+
+
+def _is_unformatted(start: Stamp, recording: Recording) -> bool:
+    """Tell whether a number is a fraction of a day, or a count of days that falls within the recording."""
+    if not re.fullmatch(r"\d+[.,]\d{4,}", start.text) or not start.elapsed_s:
+        return False
+    moment = serial_date(start.elapsed_s)
+    if moment and recording.start:
+        return 0 <= (moment - recording.start).total_seconds() < recording.duration_s
+    return start.elapsed_s < 1
 
 
 def _stamp(row: SheetRow, role: str, recording: Recording, reading: Reading) -> Stamp | None:

@@ -108,11 +108,20 @@ def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) 
     return Stamp(text, seconds, seconds)
 
 
+def serial_date(number: float) -> datetime | None:
+    """Return the moment that a spreadsheet stores as this number, if it lies between 1954 and 2119."""
+    # Spreadsheets count a 29 February 1900 that never was.
+    return _WORKBOOK_EPOCH + timedelta(days=number - 1) if 20_000 <= number < 80_000 else None
+
+
 def read_dates(cell: Cell, *, year: int) -> tuple[date, ...]:
     """Return the days that a date cell may name: two for 03/04/2024."""
     if isinstance(cell, date):
         return (cell.date() if isinstance(cell, datetime) else cell,)
-    if dates := _calendar(_plain(cell_text(cell)), year)[0]:
+    plain = _plain(cell_text(cell))
+    if moment := serial_date(_either_number(plain, ".") or 0):
+        return (moment.date(),)
+    if dates := _calendar(plain, year)[0]:
         return dates
     raise BadCellError(f"{cell_text(cell)[:_MAX_LENGTH]!r} is not a date. Write it as 2024-03-31")
 

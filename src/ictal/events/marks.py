@@ -1,6 +1,7 @@
 """Which free-text marks are seizures: EDF+ annotations, and the types in event files."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -40,7 +41,8 @@ class Mark:
 
 def words(text: str) -> list[str]:
     """Split text into lower-case words, at anything but letters and within camelCase."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).casefold())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", text))
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
 
 
 def kind_of(text: str) -> Kind | None:

@@ -93,9 +93,11 @@ def read_event_file(path: Path) -> EventFile:
     if problems or unpaired:
         raise LabelError(f"{path}, " + " ".join(problems + unpaired))
     is_about_seizures = not rows or bool(marks) or BACKGROUND in map(str.casefold, types)
-    if not is_about_seizures:
-        listed = ", ".join(map(repr, list(types)[:5]))
-        message = f"{path} has no row of type sz or {BACKGROUND}, only {listed}."
+    unknown = [text for text in types if not kind_of(text) and text.casefold() != BACKGROUND]
+    # A BIDS file may well hold stimuli beside its seizures; in an SzCORE file another type is a slip.
+    if unknown and (type_column == "eventtype" or not is_about_seizures):
+        listed = ", ".join(repr(text[:40]) for text in unknown[:5])
+        message = f"{path}: rows of type {listed} are skipped. A seizure's type starts with sz."
         warnings.warn(message, IctalWarning, stacklevel=2)
     return EventFile(tuple(events), duration_s, start, is_about_seizures)
 

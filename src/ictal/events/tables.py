@@ -1,13 +1,16 @@
 """The cells of CSV, TSV and workbook files, and tables that are safe to open in a spreadsheet."""
 
 import csv
+import fnmatch
 import io
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +26,7 @@ Cell = str | float | time | date | datetime | timedelta
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DIALECT_SAMPLE = 4096
+_FILLED_CELL = re.compile(rb'c r="([A-Za-z]{1,9})(\d{1,12})"[^<>/]{0,200}>')
 _FORMULA = re.compile(r"\s*(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[=+\-@]")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 
@@ -120,7 +124,7 @@ def _decode(path: Path, content: bytes) -> str:
     encoding = detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise LabelError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read().translate(_INVISIBLE)
 
 
 def _find_delimiter(text: str) -> str:
@@ -141,7 +145,8 @@ def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
 
     rows: list[Row] = []
     try:
-        _check_unpacked_size(path, content)
+        if content.startswith(b"PK"):
+            _check_archive(path, content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [
             sheet.name
@@ -160,7 +165,18 @@ def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
             records = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             _repeat_merged_cells(records, merged)
             rows += _rows(records, name if len(names) > 1 else "")
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except LabelError:
+        raise
+    # zipfile has no one error for a damaged archive.
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         raise LabelError(f"{path} can't be read as a workbook ({error}). Save it as XLSX or CSV.") from None
     return tuple(rows)
 
@@ -174,11 +190,17 @@ def _repeat_merged_cells(
             record[column : column + 1] = records[top][column : column + 1]
 
 
-def _check_unpacked_size(path: Path, content: bytes) -> None:
-    if content.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise LabelError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
+def _check_archive(path: Path, content: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise LabelError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
+        # calamine allocates the whole rectangle around the filled cells, and aborts if that fails.
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            n_rows = n_columns = 0
+            for cell in _FILLED_CELL.finditer(archive.read(name)):
+                column = reduce(lambda total, letter: 26 * total + letter - ord("@"), cell[1].upper(), 0)
+                n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
+                _check_size(path, n_rows, n_columns)
 
 
 def _check_size(path: Path, n_rows: int, n_columns: int) -> None:
