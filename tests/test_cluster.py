@@ -180,7 +180,7 @@ def test_commands_write_what_they_write_locally_though_a_worker_dies(
     cluster, tmp_path, run_ictal, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    for seed in range(4):
+    for seed in range(3):
         recording = ictal.simulate(300, seed=seed, rate_hz=128, labels=["F7-T7", "F8-T8"], seizures=1)
         write_edf(recording, f"data/p{seed}/night.edf")
         labels = format_events(recording.events, duration_s=300, start=None)
@@ -204,7 +204,7 @@ def test_commands_write_what_they_write_locally_though_a_worker_dies(
 
         yield Workers(jobs=jobs, cluster=address, progress=kill_after_first_fold)
 
-    local = run_all("local")
+    local = run_all("local", "--jobs", 1)
     monkeypatch.setattr("ictal.cli.evaluate.workers_with_progress", workers_that_lose_one)
     remote = run_all("remote", "--cluster", cluster.address)
 

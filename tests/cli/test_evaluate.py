@@ -167,7 +167,7 @@ def test_a_simulated_rat_study_goes_from_a_sheet_of_clock_times_to_detections(tm
 
     results = [
         run_ictal("inspect", *labelled, "--json"),
-        run_ictal("train", *labelled, "--out", model),
+        run_ictal("train", *labelled, "--jobs", 1, "--out", model),
         run_ictal("evaluate", *labelled, *brief, "--out", tmp_path / "out"),
         run_ictal("detect", data, "--model", model, "--out", found),
         run_ictal("score", data, found, *labelled[1:], *brief, "--json"),
