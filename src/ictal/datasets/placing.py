@@ -49,7 +49,7 @@ def place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float,
         onset_s = start.elapsed_s or 0.0
         if not row.header.columns["start"].states_unit and _is_unformatted(start, recording):
             raise BadCellError(
-                f"the start {start.text!r} looks like a spreadsheet's number for a date or time. Format it as "
+                f"the start {start.text!r} looks like a spreadsheet's number for a time. Format it as "
                 "one, or put (s) in the header"
             )
         if onset_s >= recording.duration_s:
