@@ -43,7 +43,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """Return a score per class, (n_rows, n_classes); for two classes, half the second's lead, (n_rows,)."""
+        """Return (n_rows, n_classes) scores; for two classes, half the second's lead, (n_rows,)."""
         scores = self._class_scores(new_rows(self, X))
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 

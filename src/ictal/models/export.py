@@ -14,12 +14,22 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ictal.estimators.multiclass_svm import pair_code
+from ictal.estimators.binned_bayes import BinnedNaiveBayes
+from ictal.estimators.cascade import CascadeForwardClassifier
+from ictal.estimators.elman import ElmanClassifier
+from ictal.estimators.factorisation import VariationalBayesMF
+from ictal.estimators.fuzzy_svm import FuzzyMultilayerSVM
+from ictal.estimators.genetic_knn import GeneticKNN
+from ictal.estimators.kernel_machines import KernelMachines
+from ictal.estimators.kmeans import KMeansClassifier
+from ictal.estimators.mixture import GaussianMixtureClassifier
+from ictal.estimators.multiclass_svm import MulticlassSVM, pair_code
 from ictal.models.step import Chain, Step
-from ictal.models.steps.decoding import Vote
-from ictal.models.steps.densities import GaussianMixtures
+from ictal.models.steps.decoding import LeastMargin, Vote
+from ictal.models.steps.densities import BinSum, GaussianMixtures
 from ictal.models.steps.linear import Linear, Scale, Select, Softmax
-from ictal.models.steps.similarity import KernelSum
+from ictal.models.steps.networks import CascadeLayer, RecurrentLayer
+from ictal.models.steps.similarity import KernelSum, Neighbours
 
 
 @singledispatch
@@ -77,7 +87,7 @@ def _svc(fitted: SVC) -> Step:
     code = pair_code(len(fitted.classes_))
     owners = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)
     weights = np.zeros((len(owners), len(code)))
-    # libsvm keeps a vector's coefficient against each other class in one row, skipping the vector's own class.
+    # libsvm keeps a vector's coefficient against each other class in one row, skipping its own class.
     for machine, (first, second) in enumerate(map(np.flatnonzero, code)):
         weights[owners == first, machine] = fitted.dual_coef_[second - 1, owners == first]
         weights[owners == second, machine] = fitted.dual_coef_[first, owners == second]
@@ -90,3 +100,101 @@ def _svc(fitted: SVC) -> Step:
         gamma=float(fitted._gamma),
     )
     return _chain(machines, Softmax()) if len(code) == 1 else _chain(machines, Vote(code=code), Softmax())
+
+
+@export.register(KernelMachines)
+def _kernel_machines(fitted: KernelMachines) -> Step:
+    kernel, points = fitted.kernel, fitted.support_vectors.T.copy()
+    if kernel.name == "linear":
+        return Linear(weights=points @ fitted.dual_coef, bias=fitted.intercept)
+    return KernelSum(
+        points=points,
+        weights=fitted.dual_coef,
+        bias=fitted.intercept,
+        function=kernel.name,
+        gamma=kernel.gamma,
+        offset=1.0,
+        degree=kernel.degree,
+    )
+
+
+@export.register(MulticlassSVM)
+def _multiclass_svm(fitted: MulticlassSVM) -> Step:
+    machines = export(fitted.machines_)
+    if len(fitted.code_) == 1 or fitted.scheme == "one_against_rest":
+        return _chain(machines, Softmax())
+    decoding = LeastMargin if fitted.scheme == "hierarchical" else Vote
+    return _chain(machines, decoding(code=fitted.code_), Softmax())
+
+
+def _from_margins(n_classes: int) -> Step:
+    """Return the softmax of a `MarginClassifier`'s decision function, given its scores per class."""
+    if n_classes > 2:
+        return Softmax()
+    return _chain(Linear(weights=np.array([[-0.5], [0.5]]), bias=np.zeros(1)), Softmax())
+
+
+@export.register(FuzzyMultilayerSVM)
+def _fuzzy_svm(fitted: FuzzyMultilayerSVM) -> Step:
+    scale = Scale(center=fitted.center_, spread=fitted.spread_)
+    return _chain(scale, *map(export, fitted.layers_), _from_margins(len(fitted.classes_)))
+
+
+@export.register(CascadeForwardClassifier)
+def _cascade(fitted: CascadeForwardClassifier) -> Step:
+    hidden, output = fitted.hidden_weights_.T.copy(), fitted.output_weights_.T.copy()
+    return _chain(
+        CascadeLayer(weights=hidden[:-1], bias=hidden[-1]),
+        Linear(weights=output[:-1], bias=output[-1]),
+        _from_margins(len(fitted.classes_)),
+    )
+
+
+@export.register(ElmanClassifier)
+def _elman(fitted: ElmanClassifier) -> Step:
+    recurrent, output = fitted.recurrent_weights_, fitted.output_weights_
+    return _chain(
+        RecurrentLayer(weights=recurrent[:-1], bias=recurrent[-1]),
+        Linear(weights=output[:-1], bias=output[-1]),
+        Softmax(),
+    )
+
+
+@export.register(VariationalBayesMF)
+def _factorisation(fitted: VariationalBayesMF) -> Step:
+    weights = np.ascontiguousarray(fitted.components_.T * fitted.shrinkage_)
+    return Linear(weights=weights, bias=-fitted.mean_ @ weights)
+
+
+@export.register(GaussianMixtureClassifier)
+def _mixtures(fitted: GaussianMixtureClassifier) -> Step:
+    shape = len(fitted.classes_), fitted.n_components, fitted.n_features_in_
+    means, variances, weights = np.zeros(shape), np.ones(shape), np.zeros(shape[:2])
+    for number, mixture in enumerate(fitted.mixtures_):
+        own = number, slice(mixture.n_components)
+        means[own], variances[own] = mixture.means_, mixture.covariances_
+        weights[own] = mixture.weights_ * fitted.class_prior_[number]
+    return _chain(GaussianMixtures(means=means, variances=variances, weights=weights), Softmax())
+
+
+@export.register(BinnedNaiveBayes)
+def _binned_naive_bayes(fitted: BinnedNaiveBayes) -> Step:
+    table = np.array([entries.T for entries in fitted.counts_.feature_log_prob_])
+    return _chain(
+        BinSum(cuts=fitted.cuts_.copy(), table=table, bias=fitted.counts_.class_log_prior_), Softmax()
+    )
+
+
+@export.register(GeneticKNN)
+def _genetic_knn(fitted: GeneticKNN) -> Step:
+    neighbours = Neighbours(
+        points=fitted.points_.T.copy(),
+        values=np.eye(len(fitted.classes_))[fitted.point_classes_],
+        n_neighbours=fitted.neighbors_.n_neighbors,
+    )
+    return _chain(Select(columns=np.flatnonzero(fitted.support_)), neighbours)
+
+
+@export.register(KMeansClassifier)
+def _kmeans(fitted: KMeansClassifier) -> Step:
+    return Neighbours(points=fitted.centers_.T.copy(), values=fitted.shares_, n_neighbours=1)

@@ -20,13 +20,14 @@ def require(holds: object, what: str) -> None:
 
 def floats(array: ArrayLike, *shape: int | None) -> Floats:
     """Return `array` as contiguous float64, if it has this shape. None stands for any length."""
-    checked = np.asarray(array, dtype=np.float64, order="C")
+    checked = np.asarray(array)
+    require(checked.dtype.kind in "biuf", "something else stands where numbers belong")
     require(
         checked.ndim == len(shape)
         and all(wanted in (None, length) for wanted, length in zip(shape, checked.shape, strict=True)),
         f"an array of shape {checked.shape} stands where {shape} belongs",
     )
-    return checked
+    return np.ascontiguousarray(checked, dtype=np.float64)
 
 
 def in_blocks(function: Callable[[Floats], Floats], rows: Floats, cells_per_row: int) -> Floats:

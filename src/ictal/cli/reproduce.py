@@ -1,0 +1,44 @@
+"""`ictal reproduce`."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from ictal.cli import options
+from ictal.cli.console import complain, say, show_table, workers_with_progress
+from ictal.recipes import RECIPES
+
+
+@click.command(short_help="Set a paper's claimed results beside measured ones.")
+@click.argument("name", type=click.Choice([name for name in RECIPES if name != "default"]))
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    required=True,
+    help="The Bonn sets, or labelled recordings.",
+)
+@click.option("--out", type=options.FOLDER, required=True, help="Folder for the report, tables and figures.")
+@options.seed
+@options.jobs
+def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> None:
+    """Measure one paper's method, under the paper's protocol and leak-free.
+
+    kumar2022 takes CHB-MIT, whole or in clips. murugavel2016 takes Bonn: the folders Z, O, N, F and S. The
+    other three used data of their own, and take Bonn or labelled recordings as a stand-in.
+    """
+    from ictal.reports.papers import headline, shown_rows, write_reproduction
+
+    out.mkdir(parents=True, exist_ok=True)
+    with workers_with_progress(jobs) as workers:
+        found = import_module(f"ictal.evaluation.papers.{name}").reproduce(data, seed, workers)
+    write_reproduction(found, out)
+    say("\n".join(filter(None, [found.title, found.stand_in, found.data])))
+    for table in found.tables:
+        say(f"\n{table.title}")
+        show_table(table.header, shown_rows(table))
+    say(f"\n{headline(found)}\nReport: {out / 'report.html'}")
+    for line in found.problems:
+        complain(line)
+    if found.problems:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,172 @@
+"""A cascade-forward network, trained by second-order least squares (Rajendran et al. 2019)."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from sklearn.utils import check_random_state, check_scalar, gen_batches
+
+from ictal.estimators.base import Floats, MarginClassifier, check_choice, labelled_rows
+
+Training = Literal["levenberg_marquardt", "bayesian"]
+
+
+class CascadeForwardClassifier(MarginClassifier):
+    """One tanh layer, whose output layer also sees the input, fitted to one-hot targets. Standardise first.
+
+    The paper also speaks of adding neurons, which is cascade-correlation, another method: this net is fixed.
+    A step costs the cube of the number of weights, and rows × classes should far exceed that number.
+
+    Parameters
+    ----------
+    n_hidden : int, default=10
+    training : {"levenberg_marquardt", "bayesian"}, default="levenberg_marquardt"
+        The second adds a weight penalty, and re-estimates it from the evidence after each step
+        (MacKay 1992; Foresee and Hagan 1997).
+    max_iter : int, default=100
+        Accepted steps.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    hidden_weights_ : ndarray of shape (n_hidden, n_features + 1)
+    output_weights_ : ndarray of shape (n_classes, n_hidden + n_features + 1)
+        In both, the last column is the bias.
+    alpha_, beta_ : float
+        The objective is beta_ · ‖errors‖² + alpha_ · ‖weights‖².
+    n_iter_ : int
+        Steps tried, one of which may have failed and ended the search.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_hidden: int = 10,
+        training: Training = "levenberg_marquardt",
+        max_iter: int = 100,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.training = training
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the weights to `X`, of shape (n_rows, n_features), and the classes `y`."""
+        check_choice(self.training, "training", get_args(Training))
+        check_scalar(self.n_hidden, "n_hidden", Integral, min_val=0)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        features, classes = labelled_rows(self, X, y)
+        problem = CascadeProblem(_with_ones(features), np.eye(len(self.classes_))[classes], self.n_hidden)
+        bound = 1 / math.sqrt(features.shape[1] + 1)
+        start = check_random_state(self.random_state).uniform(-bound, bound, problem.n_weights)
+        self.hidden_weights_, self.output_weights_ = problem.unpack(self._descend(problem, start))
+        return self
+
+    def _descend(self, problem: "CascadeProblem", weights: Floats) -> Floats:
+        bayesian = self.training == "bayesian"
+        self.alpha_, self.beta_, damping = (0.01, 1.0, 0.005) if bayesian else (0.0, 1.0, 0.001)
+
+        def objective(weights: Floats) -> float:
+            return float(self.beta_ * np.sum(problem.errors(weights) ** 2) + self.alpha_ * weights @ weights)
+
+        curvature, slope = problem.normal_equations(weights)
+        for n_iter in range(1, self.max_iter + 1):
+            self.n_iter_ = n_iter
+            current, gradient = objective(weights), self.beta_ * slope + self.alpha_ * weights
+            while True:
+                if damping > 1e10:
+                    return weights
+                step = _solve_damped(self.beta_ * curvature, self.alpha_ + damping, gradient)
+                if step is not None and objective(weights - step) < current:
+                    break
+                damping *= 10
+            weights, damping = weights - step, max(damping / 10, 1e-12)
+            curvature, slope = problem.normal_equations(weights)
+            if bayesian:
+                self._weigh_evidence(curvature, weights, problem.errors(weights))
+        return weights
+
+    def _weigh_evidence(self, curvature: Floats, weights: Floats, errors: Floats) -> None:
+        strengths = self.beta_ * np.maximum(np.linalg.eigvalsh(curvature), 0)
+        n_effective = np.sum(strengths / (strengths + self.alpha_))
+        # The floors keep both finite when the net fits every row exactly, or learns nothing.
+        self.alpha_ = float(max(n_effective, 1e-12) / max(2 * weights @ weights, 1e-12))
+        self.beta_ = float(max(errors.size - n_effective, 1e-12) / max(2 * np.sum(errors**2), 1e-12))
+
+    def _class_scores(self, features: Floats) -> Floats:
+        return np.asarray(_cascade(_with_ones(features), self.hidden_weights_) @ self.output_weights_.T)
+
+
+@dataclass(frozen=True, slots=True)
+class CascadeProblem:
+    """The net's errors as a function of its flattened weights. The last column of `inputs` is ones."""
+
+    inputs: Floats
+    targets: Floats
+    n_hidden: int
+
+    @property
+    def n_weights(self) -> int:
+        width = int(self.inputs.shape[1])
+        return self.n_hidden * width + int(self.targets.shape[1]) * (self.n_hidden + width)
+
+    def unpack(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return the hidden layer's weights and the output layer's."""
+        width = self.inputs.shape[1]
+        hidden, output = np.split(weights, [self.n_hidden * width])
+        return hidden.reshape(self.n_hidden, width), output.reshape(self.targets.shape[1], -1)
+
+    def errors(self, weights: Floats) -> Floats:
+        """Return outputs less targets, (n_rows, n_classes)."""
+        hidden, output = self.unpack(weights)
+        return np.asarray(_cascade(self.inputs, hidden) @ output.T - self.targets)
+
+    def normal_equations(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return JᵀJ and Jᵀe, for the Jacobian J of the errors e.
+
+        J is never built. Each class's rows of it are one matrix with its columns rescaled, so one product
+        over the training rows serves every class.
+        """
+        hidden, output = self.unpack(weights)
+        n_inner, n_seen = hidden.size, output.shape[1]
+        products = np.zeros((n_inner + n_seen, n_inner + n_seen))
+        slopes = np.zeros((len(output), n_inner + n_seen))
+        for block in gen_batches(len(self.inputs), 2048):
+            inputs = self.inputs[block]
+            seen = _cascade(inputs, hidden)
+            inner = (1 - seen[:, : self.n_hidden, np.newaxis] ** 2) * inputs[:, np.newaxis]
+            shared = np.hstack([inner.reshape(len(inputs), n_inner), seen])
+            products += shared.T @ shared
+            slopes += (seen @ output.T - self.targets[block]).T @ shared
+        gains = output[:, : self.n_hidden].repeat(hidden.shape[1], axis=1)
+        across = np.hstack([gain[:, np.newaxis] * products[:n_inner, n_inner:] for gain in gains])
+        curvature = np.block(
+            [
+                [gains.T @ gains * products[:n_inner, :n_inner], across],
+                [across.T, np.kron(np.eye(len(output)), products[n_inner:, n_inner:])],
+            ]
+        )
+        return curvature, np.append((gains * slopes[:, :n_inner]).sum(axis=0), slopes[:, n_inner:])
+
+
+def _with_ones(features: Floats) -> Floats:
+    return np.column_stack([features, np.ones(len(features))])
+
+
+def _cascade(inputs: Floats, hidden_weights: Floats) -> Floats:
+    return np.hstack([np.tanh(inputs @ hidden_weights.T), inputs])
+
+
+def _solve_damped(matrix: Floats, damping: float, gradient: Floats) -> Floats | None:
+    """Solve in place of `matrix`. None means that it is singular at so little damping."""
+    matrix[np.diag_indices_from(matrix)] += damping
+    try:
+        factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    except LinAlgError:
+        return None
+    return np.asarray(cho_solve(factor, gradient, check_finite=False))

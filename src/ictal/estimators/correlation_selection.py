@@ -1,0 +1,117 @@
+"""Correlation-based feature selection (Hall 1999), which Gaidar and Sudakov (2020) compare with."""
+
+import heapq
+import math
+from collections.abc import Callable
+from functools import cache
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import entr
+from sklearn.utils import check_scalar
+
+from ictal.estimators.base import Floats, Indices, SupervisedSelector, labelled_rows
+
+
+class CorrelationSelector(SupervisedSelector):
+    """Choose features that tell much about the class and little about each other.
+
+    Features are cut into intervals by Fayyad and Irani's rule, and compared by symmetric uncertainty.
+    If no feature is worth a cut, all are kept.
+
+    Parameters
+    ----------
+    patience : int, default=5
+        The forward best-first search stops after this many expansions without a better subset.
+
+    Attributes
+    ----------
+    cuts_ : list of ndarray
+        Each feature's cut points.
+    merit_ : float
+    support_ : ndarray of bool, of shape (n_features,)
+    """
+
+    def __init__(self, *, patience: int = 5) -> None:
+        self.patience = patience
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose among the columns of `X`, of shape (n_rows, n_features), for the classes `y`."""
+        check_scalar(self.patience, "patience", Integral, min_val=1)
+        features, classes = labelled_rows(self, X, y)
+        self.cuts_ = [_find_cuts(column, classes) for column in features.T]
+        bins = [np.searchsorted(cuts, column) for cuts, column in zip(self.cuts_, features.T, strict=True)]
+        relevance = [_symmetric_uncertainty(column, classes) for column in bins]
+
+        @cache
+        def redundancy(first: int, second: int) -> float:
+            return _symmetric_uncertainty(bins[first], bins[second])
+
+        def merit(subset: tuple[int, ...]) -> float:
+            shared = sum(redundancy(first, second) for first in subset for second in subset if first < second)
+            return sum(relevance[feature] for feature in subset) / math.sqrt(len(subset) + 2 * shared)
+
+        usable = [feature for feature, cuts in enumerate(self.cuts_) if len(cuts)]
+        best, self.merit_ = _search(merit, usable, self.patience)
+        self.support_ = np.isin(np.arange(features.shape[1]), best) | (not best)
+        return self
+
+
+def _search(
+    merit: Callable[[tuple[int, ...]], float], usable: list[int], patience: int
+) -> tuple[tuple[int, ...], float]:
+    best: tuple[int, ...] = ()
+    best_merit, n_stale = 0.0, 0
+    queue, seen = [(0.0, best)], {best}
+    while queue and n_stale < patience:
+        _, parent = heapq.heappop(queue)
+        n_stale += 1
+        for feature in usable:
+            subset = tuple(sorted({*parent, feature}))
+            if subset in seen:
+                continue
+            seen.add(subset)
+            value = merit(subset)
+            heapq.heappush(queue, (-value, subset))
+            # A copy of a chosen feature must not win by rounding.
+            if value > best_merit + 1e-12:
+                best, best_merit, n_stale = subset, value, 0
+    return best, best_merit
+
+
+def _find_cuts(values: Floats, classes: Indices) -> Floats:
+    """Split where the class entropy falls most, for as long as that shortens the description."""
+    order = np.argsort(values, kind="stable")
+    values = values[order]
+    below = np.zeros((len(values) + 1, classes.max() + 1))
+    below[1:] = np.cumsum(np.eye(below.shape[1])[classes[order]], axis=0)
+    cuts, spans = [], [(0, len(values))]
+    while spans:
+        start, stop = spans.pop()
+        places = start + 1 + np.flatnonzero(np.diff(values[start:stop]))
+        if not len(places):
+            continue
+        left, right = below[places] - below[start], below[stop] - below[places]
+        remaining = (places - start) * _entropy(left) + (stop - places) * _entropy(right)
+        best = int(remaining.round(9).argmin())
+        counts = np.stack([left[best] + right[best], left[best], right[best]])
+        entropies, present = _entropy(counts), np.count_nonzero(counts, axis=1)
+        cost = math.log2(stop - start - 1) + math.log2(3 ** int(present[0]) - 2)
+        cost += present * entropies @ [-1, 1, 1]
+        if (stop - start) * entropies[0] - remaining[best] > cost:
+            place = int(places[best])
+            cuts.append((values[place - 1] + values[place]) / 2)
+            spans += [(start, place), (place, stop)]
+    return np.sort(cuts)
+
+
+def _entropy(counts: Floats | Indices) -> Floats:
+    return np.asarray(entr(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1) / math.log(2))
+
+
+def _symmetric_uncertainty(first: Indices, second: Indices) -> float:
+    apart = _entropy(np.bincount(first)) + _entropy(np.bincount(second))
+    together = _entropy(np.bincount(first * (second.max() + 1) + second))
+    return float(2 * (apart - together) / apart)

@@ -1,0 +1,208 @@
+"""The leave-group-out accuracy of k-nearest neighbours, for very many subsets of the features.
+
+Done plainly, each subset costs a distance for every pair of rows. Here subsets are scored in families,
+which agree on all but the few features of least variance, the *minor* ones. For one row, the distance over
+the family's other features is a lower bound for every member, and that plus all minor features is an upper
+bound. Most rows are thus ruled out as neighbours once for the whole family. The search is exact, in
+single precision.
+"""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+from ictal.estimators.base import Floats, Indices
+from ictal.parallel import count_threads, map_threads
+
+Singles = NDArray[np.float32]
+Masks = NDArray[np.bool_]
+
+_N_MINOR = 6
+# With more features than this, a search seldom returns to a family, and scoring all of one is wasted.
+_MOST_FEATURES_FOR_FAMILIES = 19
+
+
+class MaskFitness:
+    """Scores masks by balanced accuracy, with a row's own group barred from its neighbours.
+
+    The empty mask scores 0. A tied vote goes to the lowest class. Scores are remembered.
+    """
+
+    def __init__(
+        self, features: Floats, classes: Indices, groups: Indices, *, n_neighbours: int, jobs: int | None
+    ) -> None:
+        n_rows, n_features = features.shape
+        n_minor = min(n_features, _N_MINOR) if n_features <= _MOST_FEATURES_FOR_FAMILIES else 0
+        order = np.argsort(features.var(axis=0), kind="stable")
+        self._minor, self._major = order[:n_minor], order[n_minor:]
+        centered = features - features.mean(axis=0)
+        # One common factor changes no neighbour, and keeps the squares within single precision.
+        columns = (centered / (np.abs(centered).max() or 1)).T.astype(np.float32)
+        minor = np.zeros((_N_MINOR, n_rows), np.float32)
+        minor[:n_minor] = columns[self._minor]
+        members = (np.arange(2**n_minor) >> np.arange(_N_MINOR)[:, np.newaxis] & 1).astype(np.float32)
+        self._count = partial(
+            _count_correct, columns[self._major], minor, members, classes, groups, n_neighbours
+        )
+        self._class_sizes = np.bincount(classes)
+        self._shares = np.array_split(np.arange(n_rows), min(n_rows, count_threads(jobs)))
+        self._families: dict[bytes, Floats] = {}
+
+    def __call__(self, masks: Masks) -> Floats:
+        """Return the fitness of each row of `masks`, (n_masks, n_features)."""
+        families = masks[:, self._major]
+        keys = [family.tobytes() for family in families]
+        if new := {key: at for at, key in enumerate(keys) if key not in self._families}:
+            count = partial(self._count, np.ascontiguousarray(families[list(new.values())]))
+            n_correct = np.sum(list(map_threads(count, self._shares, len(self._shares))), axis=0)
+            self._families.update(zip(new, (n_correct / self._class_sizes).mean(axis=2), strict=True))
+        members = masks[:, self._minor] @ (1 << np.arange(len(self._minor)))
+        scores = [self._families[key][member] for key, member in zip(keys, members.tolist(), strict=True)]
+        return np.where(masks.any(axis=1), scores, 0.0)
+
+
+@kernel()
+def _count_correct(
+    major: Singles,
+    minor: Singles,
+    members: Singles,
+    classes: Indices,
+    groups: Indices,
+    n_neighbours: int,
+    families: Masks,
+    queries: Indices,
+) -> NDArray[np.int32]:
+    """Count the rows among `queries` that are classified correctly, by family, member and class."""
+    n_rows, n_members, n_classes = len(classes), members.shape[1], classes.max() + 1
+    n_correct = np.zeros((len(families), n_members, n_classes), np.int32)
+    # The last row stays zero, and pads a family's features to a multiple of four.
+    major_gaps = np.zeros((len(major) + 1, n_rows), np.float32)
+    minor_gaps = np.empty_like(minor)
+    chosen = np.full((len(families), len(major) + 4), len(major))
+    for family in range(len(families)):
+        features = np.flatnonzero(families[family])
+        chosen[family, : len(features)] = features
+    barred, slack, lower = (
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.float32),
+    )
+    candidates = np.empty(n_rows, np.intp)
+    nearest = np.empty((n_neighbours + 1, n_members), np.float32)
+    voters = np.empty((n_neighbours + 1, n_members), np.int32)
+    votes = np.zeros(n_classes + 1, np.int32)
+    anchors = np.empty(n_neighbours, np.float32)
+
+    for query in queries:
+        _square_gaps(major, query, major_gaps)
+        _square_gaps(minor, query, minor_gaps)
+        for row in range(n_rows):
+            barred[row] = np.inf if groups[row] == groups[query] else 0
+            slack[row] = 0
+            for feature in range(_N_MINOR):
+                slack[row] += minor_gaps[feature, row]
+        for family in range(len(families)):
+            _sum_gaps(major_gaps, chosen[family], barred, lower)
+            n_candidates = _find_candidates(lower, slack, anchors, candidates)
+            _find_voters(candidates[:n_candidates], lower, minor_gaps, members, classes, nearest, voters)
+            for member in range(n_members):
+                if _elect(voters, member, votes) == classes[query]:
+                    n_correct[family, member, classes[query]] += 1
+    return n_correct
+
+
+@kernel()
+def _square_gaps(columns: Singles, query: int, gaps: Singles) -> None:
+    for feature in range(len(columns)):
+        own = columns[feature, query]
+        for row in range(columns.shape[1]):
+            gap = columns[feature, row] - own
+            gaps[feature, row] = gap * gap
+
+
+@kernel()
+def _sum_gaps(gaps: Singles, chosen: Indices, barred: Singles, lower: Singles) -> None:
+    a, b, c, d = gaps[chosen[0]], gaps[chosen[1]], gaps[chosen[2]], gaps[chosen[3]]
+    for row in range(len(lower)):
+        lower[row] = barred[row] + (a[row] + b[row]) + (c[row] + d[row])
+    at = 4
+    while at < len(chosen) and chosen[at] < len(gaps) - 1:
+        a, b, c, d = gaps[chosen[at]], gaps[chosen[at + 1]], gaps[chosen[at + 2]], gaps[chosen[at + 3]]
+        for row in range(len(lower)):
+            lower[row] += (a[row] + b[row]) + (c[row] + d[row])
+        at += 4
+
+
+@kernel()
+def _find_candidates(lower: Singles, slack: Singles, least: Singles, candidates: Indices) -> int:
+    """List the rows whose lower bound is within the k-th least upper bound, and return how many."""
+    least[:] = np.inf
+    limit = least[-1]
+    n_seen = 0
+    for row in range(len(lower)):
+        # Writing always and counting sometimes spares a branch that can't be predicted.
+        candidates[np.uintp(n_seen)] = row
+        n_seen += lower[row] <= limit
+        upper = lower[row] + slack[row]
+        if upper < limit:
+            for rank in range(len(least)):
+                least[rank], upper = min(least[rank], upper), max(least[rank], upper)
+            limit = least[-1]
+    n_kept = 0
+    for row in candidates[:n_seen]:
+        candidates[np.uintp(n_kept)] = row
+        n_kept += lower[np.uintp(row)] <= limit
+    return n_kept
+
+
+@kernel()
+def _find_voters(
+    candidates: Indices,
+    lower: Singles,
+    gaps: Singles,
+    members: Singles,
+    classes: Indices,
+    nearest: Singles,
+    voters: NDArray[np.int32],
+) -> None:
+    """Fill `voters` with the classes of each member's neighbours, or −1. The last rank is scratch space."""
+    n_neighbours, n_members = len(nearest) - 1, members.shape[1]
+    nearest[:] = np.inf
+    voters[:] = -1
+    carried, carried_voters, farthest = nearest[n_neighbours], voters[n_neighbours], nearest[n_neighbours - 1]
+    for row in candidates:
+        base = lower[row]
+        a, b, c, d, e, f = gaps[0, row], gaps[1, row], gaps[2, row], gaps[3, row], gaps[4, row], gaps[5, row]
+        voter, any_nearer = np.int32(classes[row]), False
+        for member in range(n_members):
+            distance = (base + a * members[0, member]) + (b * members[1, member] + c * members[2, member])
+            distance += d * members[3, member] + e * members[4, member] + f * members[5, member]
+            carried[member] = distance
+            any_nearer |= distance < farthest[member]
+        if not any_nearer:
+            continue
+        for member in range(n_members):
+            carried_voters[member] = voter
+        for rank in range(n_neighbours):
+            for member in range(n_members):
+                held, offered = nearest[rank, member], carried[member]
+                held_voter, offered_voter = voters[rank, member], carried_voters[member]
+                nearer = offered < held
+                nearest[rank, member] = offered if nearer else held
+                carried[member] = held if nearer else offered
+                voters[rank, member] = offered_voter if nearer else held_voter
+                carried_voters[member] = held_voter if nearer else offered_voter
+
+
+@kernel(inline=True)
+def _elect(voters: NDArray[np.int32], member: int, votes: NDArray[np.int32]) -> int:
+    winner, most = -1, 0
+    for rank in range(len(voters) - 1):
+        votes[voters[rank, member]] += 1
+    for number in range(len(votes) - 1):
+        winner = number if votes[number] > most else winner
+        most = max(most, votes[number])
+        votes[number] = 0
+    return winner

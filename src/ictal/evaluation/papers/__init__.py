@@ -1,0 +1,1 @@
+"""The five papers' tables: what each claims, beside what is measured."""

@@ -1,0 +1,147 @@
+"""Kumar et al. (2022): a focal-loss model per patient, on CHB-MIT."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ictal.errors import TrainingError
+from ictal.evaluation.papers.cases import Cases, Outcome
+from ictal.evaluation.papers.findings import (
+    CLAIMED,
+    LEAK_FREE,
+    PAPERS_PROTOCOL,
+    Bars,
+    Comparison,
+    Reproduction,
+)
+from ictal.evaluation.papers.windows import load_labelled, window_cases
+from ictal.evaluation.splits import Split
+from ictal.events.event import of_kind
+from ictal.parallel import Workers
+from ictal.recipes.kumar2022 import Kumar2022
+from ictal.training.described import Described, describe_study
+
+_N_FOLDS = 5
+_MEASURES = ("sensitivity", "specificity", "accuracy")
+_LOSSES = {"focal loss": Kumar2022(), "log-loss": Kumar2022(gamma=0.0)}
+_CLAIMED_MEANS = (0.9998, 0.9997, 0.99995)
+_CLAIMED_ACCURACY = {f"chb{number:02}": 1.0 for number in range(1, 25)} | {
+    "chb14": 0.9996,
+    "chb19": 0.9997,
+    "chb22": 0.9998,
+    "chb24": 0.9999,
+}
+_PAPERS_HOURS = 983
+
+
+def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
+    """Cross-validate within each patient, with shuffled windows and with whole records held out."""
+    study = load_labelled(data)
+    problems, skipped, hours = list(study.problems), [], 0.0
+    found: dict[tuple[str, str], dict[str, Outcome]] = defaultdict(dict)
+    for subject in sorted({recording.subject for recording in study.recordings}):
+        own = [recording for recording in study.recordings if recording.subject == subject]
+        try:
+            with describe_study(own, _LOSSES["focal loss"], workers=workers) as (described, failures):
+                problems += failures
+                cases = _patients_cases(described)
+            for loss, recipe in _LOSSES.items():
+                outcomes = replace(cases, recipe=recipe).both_ways(seed, workers, f"{subject}, {loss}")
+                found[loss, PAPERS_PROTOCOL][subject], found[loss, LEAK_FREE][subject] = outcomes
+        except TrainingError as error:
+            skipped.append(f"{subject} is left out. {error}")
+            continue
+        hours += sum(part.duration_s for part in described) / 3600
+    if not found:
+        raise TrainingError("\n".join([*problems, *skipped]))
+
+    means = {key: [_mean(own, measure) for measure in _MEASURES] for key, own in found.items()}
+    leaky, clean = found["focal loss", PAPERS_PROTOCOL], found["focal loss", LEAK_FREE]
+    claims = {name: (1.0, 1.0, _CLAIMED_ACCURACY[name]) for name in clean if name in _CLAIMED_ACCURACY}
+    stand_in = None
+    if len(claims) < len(clean) or hours < 0.9 * _PAPERS_HOURS:
+        stand_in = (
+            f"Stand-in data. The paper used all {_PAPERS_HOURS} h of CHB-MIT, 0.3 % of it seizure; this is "
+            f"{hours:.1f} h. Accuracy and specificity here say little about real monitoring."
+        )
+    means_table = Comparison(
+        name="means",
+        title="Table 1: means over patients",
+        note="The paper does not say how it split its windows; its protocol is read here as shuffling them. "
+        "Leak-free folds hold out whole records of the same patient.",
+        header=("loss", "figures", *_MEASURES),
+        rows=[("focal loss", CLAIMED, *_CLAIMED_MEANS), *((*key, *own) for key, own in means.items())],
+    )
+    patients_table = Comparison(
+        name="patients",
+        title="Table 2: each patient, focal loss",
+        note=" ".join(["chb21 is the same person as chb01, and is counted with it.", *skipped]),
+        header=(
+            "patient",
+            *(f"{way} {name}" for way in (CLAIMED, PAPERS_PROTOCOL, LEAK_FREE) for name in _MEASURES),
+        ),
+        rows=[
+            (
+                subject,
+                *claims.get(subject, (None,) * 3),
+                *(getattr(way[subject], measure) for way in (leaky, clean) for measure in _MEASURES),
+            )
+            for subject in clean
+        ],
+    )
+    bars = Bars(
+        name="patients",
+        caption="Each patient's accuracy with the focal loss.",
+        measure="Accuracy",
+        labels=list(clean),
+        series={
+            CLAIMED: [_CLAIMED_ACCURACY.get(subject) for subject in clean],
+            PAPERS_PROTOCOL: [outcome.accuracy for outcome in leaky.values()],
+            LEAK_FREE: [outcome.accuracy for outcome in clean.values()],
+        },
+    )
+    return Reproduction(
+        paper="kumar2022",
+        title="Raveendra Kumar et al. (2022): focal-loss XGBoost",
+        accuracy=means["focal loss", LEAK_FREE][-1],
+        headline="mean over patients, focal loss, whole records held out",
+        data=f"{hours:.1f} h of {len(clean)} patient(s), in windows of 2 s that don't overlap.",
+        stand_in=stand_in,
+        tables=(means_table, patients_table),
+        plots=(bars,),
+        problems=problems,
+    )
+
+
+def _patients_cases(described: Sequence[Described]) -> Cases:
+    """Fold by record. Clips named `<record>_<from>-<to>` were cut from one record, and stay together."""
+    if not described:
+        raise TrainingError("None of the recordings could be read.")
+    records = defaultdict(list)
+    for part in described:
+        records[re.sub(r"_\d+-\d+$", "", part.source.name.removesuffix(part.source.path.suffix))].append(part)
+    # The split deals out seizures evenly, so a record is represented by a clip that has one.
+    leaders = [
+        max(clips, key=lambda clip: len(of_kind(clip.events, "seizure"))) for clips in records.values()
+    ]
+    clips_of = {leader.store: clips for leader, clips in zip(leaders, records.values(), strict=True)}
+    sides = [
+        {
+            clip.store: tested
+            for tested, side in ((False, fold.train), (True, fold.test))
+            for leader in side
+            for clip in clips_of[leader.store]
+        }
+        for fold in Split(kind="record", folds=_N_FOLDS).divide(leaders)
+    ]
+    return window_cases(described, sides)
+
+
+def _mean(outcomes: dict[str, Outcome], measure: str) -> float:
+    figures = np.array([getattr(outcome, measure) for outcome in outcomes.values()])
+    defined = figures[~np.isnan(figures)]
+    return float(defined.mean()) if len(defined) else float("nan")

@@ -1,0 +1,115 @@
+"""Windows of labelled recordings as cases."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ictal.datasets.study import LabelledRecording, Study, load_study
+from ictal.errors import TrainingError
+from ictal.evaluation.papers.cases import Cases, Indices
+from ictal.evaluation.splits import Split
+from ictal.parallel import Workers
+from ictal.recipes.recipe import Recipe
+from ictal.training.described import Described, describe_study
+from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
+
+_N_FOLDS = 3
+
+
+def load_labelled(data: Path) -> Study:
+    """Return the study in `data`, if it has any labelled recording."""
+    study = load_study(data)
+    if not study.recordings:
+        cause = f"{data} holds no labelled recording. `ictal inspect` shows what it has."
+        raise TrainingError("\n".join([*study.problems, cause]))
+    return study
+
+
+def window_cases(
+    described: Sequence[Described],
+    folds: Sequence[Mapping[Path, bool]],
+    *,
+    most: int | None = None,
+    seed: int = 0,
+) -> Cases:
+    """Take windows that don't overlap; of each class, a random `most` of them if it has more.
+
+    A fold says of each recording that it uses, named by its `store`, whether it is tested.
+    """
+    recipe = described[0].recipe
+    step_s = math.ceil(recipe.window_s)
+    roles = [label_seconds(part)[step_s // 2 :: step_s] for part in described]
+    owners = np.repeat(np.arange(len(roles)), [len(own) for own in roles])
+    seconds = np.concatenate([step_s // 2 + step_s * np.arange(len(own)) for own in roles])
+    role = np.concatenate(roles)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(role != UNUSED))
+    is_seizure = role == SEIZURE
+    chosen = np.sort(np.concatenate([order[is_seizure[order] == side][:most] for side in (False, True)]))
+    if not len(chosen):
+        raise TrainingError(f"The recordings hold no labelled window of {recipe.window_s:g} s.")
+
+    pieces = []
+    for number, part in enumerate(described):
+        own = seconds[chosen[owners[chosen] == number]]
+        for start, stop in part.chunks():
+            if len(wanted := own[(start <= own) & (own < stop)]):
+                pieces.append(recipe.rows(part.features(start, stop), start, wanted - start, part.channels))
+    n_rows = max(piece.shape[1] for piece in pieces)
+    rows = np.concatenate(
+        [
+            np.pad(piece, ((0, 0), (0, n_rows - piece.shape[1]), (0, 0)), constant_values=np.nan)
+            for piece in pieces
+        ]
+    )
+    judged = ~np.isnan(rows[:, :, 0]).all(axis=1)
+    groups = owners[chosen[judged]]
+
+    def cases_of(fold: Mapping[Path, bool], tested: bool) -> Indices:
+        return np.flatnonzero(np.array([fold.get(part.store) == tested for part in described])[groups])
+
+    return Cases(
+        recipe=recipe,
+        rows=rows[judged],
+        classes=is_seizure[chosen[judged]].astype(np.intp),
+        class_names=("background", "seizure"),
+        groups=groups,
+        separate=[(cases_of(fold, False), cases_of(fold, True)) for fold in folds],
+        n_channels=1 if recipe.layout == "per_channel" else len(described[0].channels),
+        rate_hz=described[0].rate_hz,
+    )
+
+
+@dataclass(slots=True, kw_only=True)
+class Recordings:
+    """A study whose leak-free folds hold out whole people, or with one person whole recordings."""
+
+    recordings: Sequence[LabelledRecording]
+    most_per_class: int
+    seed: int
+    workers: Workers
+    problems: list[str]
+    description: str = field(init=False, default="")
+
+    def cases(self, recipe: Recipe) -> Cases:
+        """Describe the recordings by `recipe`, and note what was used and what could not be read."""
+        with describe_study(self.recordings, recipe, workers=self.workers) as (described, problems):
+            self.problems = list(dict.fromkeys([*self.problems, *problems]))
+            if not described:
+                raise TrainingError("\n".join([*self.problems, "No recording could be read."]))
+            n_subjects = len({part.subject for part in described})
+            folds = Split(kind="subject" if n_subjects > 1 else "record", folds=_N_FOLDS).divide(described)
+            sides = [
+                {part.store: False for part in fold.train} | {part.store: True for part in fold.test}
+                for fold in folds
+            ]
+            cases = window_cases(described, sides, most=self.most_per_class, seed=self.seed)
+        self.description = (
+            f"{np.sum(cases.classes == 1)} seizure and {np.sum(cases.classes == 0)} background windows of "
+            f"{recipe.window_s:g} s, from {len(described)} recordings of {n_subjects} subject(s). Leak-free "
+            f"folds hold out whole {'subjects' if n_subjects > 1 else 'recordings'}. The share of seizure is "
+            "not that of real monitoring."
+        )
+        return cases
