@@ -20,6 +20,7 @@ MAX_CHANNELS = 512
 LARGEST_SAMPLE_UV = 1e9
 
 _NOT_SIGNAL = re.compile(r"(t|times?|timestamps?|seconds?|sec|samples?|index|)\s*([(\[_].*)?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _RATE_NAMES = ("fs", "srate", "sfreq", "freq", "rate", "rate_hz", "sampling_rate", "sampling_frequency")
 
 
@@ -53,7 +54,7 @@ def read_clip(path: Path, *, unit: str | None = None) -> Clip:
     values = np.atleast_2d(values.squeeze())
     if values.dtype.kind not in "fiu" or values.ndim > 2 or values.size < 2:
         raise RecordingError(
-            f"{path} holds {values.dtype} of shape {values.shape}; a clip is real numbers, channels by samples."
+            f"{path} holds {values.dtype} of shape {values.shape}, not channels of real samples."
         )
     if len(values) > values.shape[1]:
         values = values.T
@@ -106,7 +107,7 @@ def _read_mat(path: Path) -> tuple[NDArray[Any], float | None]:
     signals = [name for name, array in numbers.items() if array.size > 1 and not _NOT_SIGNAL.fullmatch(name)]
     if len(signals) != 1:
         raise RecordingError(
-            f"{path} must hold one array of samples, but has: {', '.join(signals) or 'none'}. Save the signal alone."
+            f"{path} must hold exactly one array of samples, but has: {', '.join(signals) or 'none'}."
         )
     rates = [
         float(array) for name, array in numbers.items() if name.lower() in _RATE_NAMES and not array.ndim
@@ -125,16 +126,18 @@ def _read_text(path: Path) -> NDArray[np.float64]:
             values = _read_columns(path)
     except LabelError as error:
         raise RecordingError(str(error)) from None
-    if len(values) > values.shape[1] > 1:
-        steps = np.diff(values[:, 0])
-        if len(steps) > 8 and (steps > 0).all():
-            # No EEG rises at every sample: this column counts time.
-            return values[:, 1:]
+    if len(values) > max(8, values.shape[1]):
+        # No EEG rises at every sample, so such a column counts time.
+        if values.shape[1] > 1 and (values[1:, 0] > values[:-1, 0]).all():
+            values = values[:, 1:]
+        # pandas heads unnamed columns with their numbers.
+        if values.shape[1] > 1 and (values[0] == np.arange(values.shape[1])).all():
+            values = values[1:]
     return values
 
 
 def _read_columns(path: Path) -> NDArray[np.float64]:
-    """Read a delimited table, below any title and header, without its time or index columns."""
+    """Read a delimited table, below any title and header, without its time, index and text columns."""
     table = read_table(path)
 
     def number(text: str) -> float | None:
@@ -144,31 +147,34 @@ def _read_columns(path: Path) -> NDArray[np.float64]:
             return None
 
     rows = [(row, [number(text) for text in row.texts]) for row in table.rows]
-    starts = (
-        index
-        for index, (row, values) in enumerate(rows)
-        if all(value is not None for value, text in zip(values, row.texts, strict=True) if text)
-    )
+    starts = (index for index, (row, values) in enumerate(rows) if _holds_samples(row.texts, values))
     if (first := next(starts, None)) is None:
-        raise RecordingError(
-            f"{path} has no row of numbers only. A clip has a column of samples per channel."
-        )
+        raise RecordingError(f"{path} has no row of numbers. A clip has a column of samples per channel.")
     width = max(len(values) for _, values in rows[first:])
-    columns = [column for column in range(width) if any(row.cell(column) != "" for row, _ in rows[first:])]
+    padded = [values + [None] * (width - len(values)) for _, values in rows[first:]]
+    columns = [column for column in range(width) if any(values[column] is not None for values in padded)]
     if first and len(columns) > 1:
         header = rows[first - 1][0]
         if sum(map(bool, header.cells)) > 1 or header.cell(0) == "":
             columns = [c for c in columns if not _NOT_SIGNAL.fullmatch(str(header.cell(c)))] or columns
-    elif len(columns) == 2 and table.delimiter == "," and path.suffix.lower() == ".txt":
-        if all(row.texts[-1].isdecimal() for row, _ in rows):
-            raise RecordingError(
-                f"{path}: {','.join(rows[0][0].texts)!r} could be one number with a decimal comma, or two "
-                "channels. Write decimal points, or name the file .csv if it has two channels."
-            )
-    for row, values in rows[first:]:
+    paired = len(columns) == 2 and table.delimiter == "," and (first == 0 or len(rows[first - 1][1]) < 2)
+    if paired and all(_DECIMAL_COMMA.fullmatch(",".join(row.texts)) for row, _ in rows[first:]):
+        raise RecordingError(
+            f"{path}: {','.join(rows[first][0].texts)!r} could be one number with a decimal comma, or two "
+            "channels. Write decimal points, or a header that names both channels."
+        )
+    for (row, _), values in zip(rows[first:], padded, strict=True):
         for column in columns:
-            if column >= len(values) or values[column] is None:
+            if values[column] is None:
                 raise RecordingError(
                     f"{path}, {row.place}, column {column + 1}: {row.cell(column)!r} is not a number."
                 )
-    return np.array([[values[column] for column in columns] for _, values in rows[first:]], np.float64)
+    return np.array(padded, np.float64)[:, columns]
+
+
+def _holds_samples(texts: tuple[str, ...], values: list[float | None]) -> bool:
+    """Tell samples, even with a bad cell among them, from a title or a header."""
+    if texts[0] == "" and values[1:] == list(range(len(values) - 1)):
+        # The header that pandas gives an index and unnamed columns.
+        return False
+    return 2 * sum(value is not None for value in values) >= sum(map(bool, texts))

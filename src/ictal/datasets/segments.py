@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.datasets.clips import SUFFIXES, Clip, read_clip
-from ictal.errors import LabelError, OptionError, RecordingError
+from ictal.errors import IctalWarning, LabelError, OptionError, RecordingError
 from ictal.events.tables import read_table
 from ictal.files import PathLike
 
@@ -108,10 +109,10 @@ def load_segments(
         raise RecordingError("\n".join([*problems, f"No clip of the class {lost[0]} could be read."]))
     by_rate = {rate: path for path, (_, rate) in clips.items()}
     slowest, fastest = min(by_rate), max(by_rate)
-    if not _same_rate(slowest, fastest):
+    if not same_rate(slowest, fastest):
         raise RecordingError(
-            f"{by_rate[slowest]} is at {slowest:g} Hz but {by_rate[fastest]} at {fastest:g} Hz. A model could "
-            "learn the recorder instead of the class: bring the clips to one rate."
+            f"{by_rate[slowest]} is at {slowest:g} Hz but {by_rate[fastest]} at {fastest:g} Hz. A model "
+            "could learn the recorder instead of the class: bring the clips to one rate."
         )
     return Segments(
         clips=tuple(signal for signal, _ in clips.values()),
@@ -121,6 +122,16 @@ def load_segments(
         rate_hz=slowest,
         problems=tuple(problems),
     )
+
+
+def as_segments(data: PathLike | Segments, rate_hz: float | None) -> Segments:
+    """Return loaded clips as they are, or load a folder with a warning for each file that is left out."""
+    if isinstance(data, Segments):
+        return data
+    segments = load_segments(data, rate_hz=rate_hz)
+    for problem in segments.problems:
+        warnings.warn(f"Left out: {problem}", IctalWarning, stacklevel=3)
+    return segments
 
 
 def read_groups(sheet: PathLike, paths: Sequence[Path]) -> NDArray[np.intp]:
@@ -163,8 +174,8 @@ def _may_hold_clips(name: str) -> bool:
     return not name.lower().startswith((".", "~$", *_NOTES)) and not name.endswith("_events.tsv")
 
 
-def _same_rate(first_hz: float, second_hz: float) -> bool:
-    # EDF states a rate as samples per record, which rounds rates such as 173.61 Hz.
+def same_rate(first_hz: float, second_hz: float) -> bool:
+    """Compare rates loosely: EDF states samples per record, which rounds rates such as 173.61 Hz."""
     return math.isclose(first_hz, second_hz, rel_tol=1e-3)
 
 
@@ -173,7 +184,7 @@ def _rate_of(path: Path, clip: Clip, given_hz: float | None) -> float:
         if given_hz is None:
             raise OptionError(f"{path} does not state its sampling rate. Give it with --rate HZ.")
         return given_hz
-    if given_hz is not None and not _same_rate(clip.rate_hz, given_hz):
+    if given_hz is not None and not same_rate(clip.rate_hz, given_hz):
         raise RecordingError(
             f"{path} states {clip.rate_hz:g} Hz, but --rate is {given_hz:g}. Leave --rate out."
         )

@@ -44,7 +44,7 @@ def group_related(
             order = np.r_[members[octaves == octave], members[octaves > octave]]
             n_samples = lengths[octaves == octave].min()
             starts = np.array([clips[index][:, :n_samples] for index in order])
-            links.append(order[_correlated_pairs(starts, np.count_nonzero(octaves == octave))])
+            links.append(order[_correlated_pairs(starts, int((octaves == octave).sum()))])
     first, second = np.hstack(links)
     graph = coo_array((np.ones(len(first)), (first, second)), shape=(len(clips), len(clips)))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)

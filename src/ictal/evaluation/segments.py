@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ictal.datasets.segments import Segments, load_segments, read_groups
+from ictal.datasets.segments import Segments, as_segments, read_groups
 from ictal.errors import IctalWarning, OptionError, TrainingError
 from ictal.evaluation.related_clips import group_related
 from ictal.files import PathLike
@@ -107,7 +107,7 @@ def evaluate_segments(
     if plain_folds and groups is not None:
         raise OptionError("--plain-folds ignores groups. Give it or --groups, not both.")
     method = get_segment_recipe(recipe, options)
-    segments = data if isinstance(data, Segments) else load_segments(data, rate_hz=rate_hz)
+    segments = as_segments(data, rate_hz)
     given = None if groups is None else read_groups(groups, segments.paths)
     related = None if plain_folds else group_related(segments.clips, given)
     described = describe_segments(segments, method, workers=workers)

@@ -88,8 +88,8 @@ def _fit(windows: ArrayLike, order: int, method: str, n_orders: int) -> tuple[_D
     check_order(order)
     samples = as_samples(windows)
     n_samples = samples.shape[-1]
-    rows = np.ascontiguousarray(samples, np.float32 if samples.dtype == np.float32 else np.float64)
-    rows = rows.reshape(-1, n_samples)
+    dtype = samples.dtype if samples.dtype == np.float32 else np.dtype(float)
+    rows: Floats = np.ascontiguousarray(samples, dtype).reshape(-1, n_samples)
     products, (heads, tails) = np.empty((len(rows), order + 1)), np.zeros((2, len(rows), order + 1))
     _lagged_products(rows, np.zeros(n_samples + order + 4), products, heads, tails)
     if not (products[:, 0] < 1e24).all():

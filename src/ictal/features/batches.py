@@ -61,7 +61,7 @@ def map_batches(
     The result is float32 if that type holds the samples exactly, and otherwise float64.
     """
     n_windows, n_channels, n_samples = windows.shape
-    dtype = np.float32 if np.can_cast(windows.dtype, np.float32) else np.float64
+    dtype: type[np.floating[Any]] = np.float32 if np.can_cast(windows.dtype, np.float32) else np.float64
     working_dtype = dtype if n_samples <= _LONGEST_IN_FLOAT32 else np.float64
     features = np.empty((n_windows * n_channels, n_features), dtype)
     batch_size = max(1, _BATCH_SAMPLES // n_samples)

@@ -58,7 +58,7 @@ def _log_spectrum(signal: Floats) -> Floats:
 def _octave_filters(n_samples: int) -> Floats:
     """Return Gaussian responses on a log-frequency axis, an octave apart, fastest first."""
     octaves = np.log2(np.maximum(np.fft.rfftfreq(n_samples), 1e-9) / 0.35)
-    return np.exp(-2 * (octaves + np.arange(_N_OCTAVES)[:, None]) ** 2).astype(np.float32)
+    return np.asarray(np.exp(-2 * (octaves + np.arange(_N_OCTAVES)[:, None]) ** 2), np.float32)
 
 
 def _scattering(signal: Floats) -> Floats:
@@ -105,7 +105,7 @@ def _ordinal_patterns(signal: Floats) -> Floats:
         for bit, (i, j) in enumerate(pairs * lag):
             codes += (signal[:, i : i + n] > signal[:, j : j + n]) * np.uint8(1 << bit)
         shares.append(np.array([np.bincount(row, minlength=64)[possible] for row in codes]) / n)
-    return np.sqrt(np.hstack(shares))
+    return np.asarray(np.sqrt(np.hstack(shares)))
 
 
 def _increments(signal: Floats) -> Floats:

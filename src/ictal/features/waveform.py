@@ -38,7 +38,7 @@ class Waveform(NamedTuple):
     @property
     def energy(self) -> Floats:
         """The sum of the squared samples, mean included."""
-        return (self.variance + self.mean**2) * self.centred.shape[1]
+        return np.asarray((self.variance + self.mean**2) * self.centred.shape[1])
 
     @property
     def mean_absolute(self) -> Floats:
@@ -49,7 +49,7 @@ class Waveform(NamedTuple):
     def sample_sd(self) -> Floats:
         """The standard deviation with divisor N − 1."""
         n_samples = self.centred.shape[1]
-        return np.sqrt(self.variance * (n_samples / max(1, n_samples - 1)))
+        return np.asarray(np.sqrt(self.variance * (n_samples / max(1, n_samples - 1))))
 
 
 def measure_waveform(windows: Floats) -> Waveform:
@@ -84,7 +84,7 @@ def higuchi_dimension(windows: Floats) -> Floats:
     lengths = np.empty((len(windows), n_lags))
     _curve_lengths(windows, np.empty(windows.shape[1], windows.dtype), lengths)
     used = lengths > 0
-    log_lags = used * -np.log(np.arange(1, n_lags + 1))
+    log_lags = np.where(used, -np.log(np.arange(1, n_lags + 1)), 0.0)
     log_lags -= used * ratio(log_lags.sum(axis=1), used.sum(axis=1))[:, None]
     log_lengths = np.log(np.where(used, lengths, 1))
     return ratio((log_lags * log_lengths).sum(axis=1), (log_lags**2).sum(axis=1))

@@ -46,7 +46,8 @@ def db4_detail_energies(windows: Floats, n_levels: int) -> Floats:
     """Return the energies (n_levels, n_windows) of `pywt.wavedec(windows, "db4")[1:]`, coarsest first."""
     energies = np.empty((n_levels, len(windows)))
     scratch = np.zeros((3, windows.shape[1] // 2 + 64), windows.dtype)
-    _detail_energies(windows, *_filters("db4", windows.dtype, 1.0), scratch, energies)
+    low, high = _filters("db4", windows.dtype, 1.0)
+    _detail_energies(windows, low, high, scratch, energies)
     return energies
 
 

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from ictal.features.texture import texture_blocks
 from ictal.models.step import Chain, Rows, Step
-from ictal.models.steps.linear import Scale, Softmax
+from ictal.models.steps.linear import Linear, Scale, Softmax
 from ictal.models.steps.similarity import KernelSum
 from ictal.recipes.recipe import Recipe, TrainingRows
 
-_PIECE_SAMPLES = 1280
+_PIECE_SAMPLES = 1024
+_SHRINKAGE = 10
 _GAMMA = 0.5
 _RIDGE = 0.05
 
@@ -23,8 +24,8 @@ _Doubles = NDArray[np.float64]
 class SegmentDefault(Recipe):
     """Judges each channel of each piece of a clip, at the clips' own rate.
 
-    Each family of features has the same say in the distance between two pieces. The scores are calibrated
-    on what each group of clips would have scored had it been left out.
+    Each family of features has the same say in the distance between two pieces, and what varies most within
+    a class has less. Probabilities are calibrated on what each group of clips scores when it is left out.
     """
 
     name: ClassVar[str] = "default"
@@ -49,7 +50,9 @@ class SegmentDefault(Recipe):
         scale = Scale(
             center=scaler.mean_, spread=scaler.scale_ * np.repeat(np.sqrt(widths * len(widths)), widths)
         )
-        points = scale.apply(training.rows)
+        scaled = scale.apply(training.rows)
+        whitening = _whitening(scaled, training.classes)
+        points = scaled @ whitening
         targets = np.eye(training.classes.max() + 1)[training.classes]
         targets -= 1 / targets.shape[1]
 
@@ -65,7 +68,17 @@ class SegmentDefault(Recipe):
             function="rbf",
             gamma=_GAMMA,
         )
-        return Chain(steps=(scale, machines, Softmax()))
+        whiten = Linear(weights=whitening, bias=np.zeros(len(whitening)))
+        return Chain(steps=(scale, whiten, machines, Softmax()))
+
+
+def _whitening(rows: _Doubles, classes: NDArray[np.intp]) -> _Doubles:
+    """Return a map that damps the strongest directions within classes, and makes the total variance 1."""
+    means = np.array([rows[classes == label].mean(axis=0) for label in range(classes.max() + 1)])
+    residuals = rows - means[classes]
+    variances, directions = np.linalg.eigh(residuals.T @ residuals / len(rows))
+    whitening = directions / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-12)
+    return np.asarray(whitening / np.sqrt((rows @ whitening).var(axis=0).sum() + 1e-12))
 
 
 def leave_groups_out(

@@ -47,7 +47,8 @@ def headline(result: SegmentEvaluation) -> str:
     if summary["n_groups"] < summary["n_clips"]:
         grouping = f"{summary['n_groups']} groups kept whole"
     return (
-        f"Held-out accuracy {100 * result.accuracy:.1f} % (balanced {100 * summary['balanced_accuracy']:.1f} %) "
+        f"Held-out accuracy {100 * result.accuracy:.1f} % "
+        f"(balanced {100 * summary['balanced_accuracy']:.1f} %) "
         f"on {summary['n_clips']} clips; {summary['n_folds']} folds, {grouping}."
     )
 

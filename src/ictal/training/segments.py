@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.datasets.segments import Segments, load_segments, read_clips, read_groups
+from ictal.datasets.segments import Segments, as_segments, read_clips, read_groups, same_rate
 from ictal.errors import ChannelError, IctalError, ModelError, TrainingError
 from ictal.features.batches import as_samples, check_rate, check_samples
 from ictal.features.resampling import resample
@@ -63,13 +63,11 @@ class SegmentClassifier:
     ) -> NDArray[np.float64]:
         """Map clips, each (n_samples,) or (n_channels, n_samples) in microvolts, to (n_clips, n_classes).
 
-        Clips faster than the training clips are resampled. Slower ones are refused.
+        Clips must have the training clips' rate: resampling alters the top of the spectrum, which models use.
         """
         signals = [np.atleast_2d(as_samples(clip)).astype(np.float32) for clip in clips]
         for index, signal in enumerate(signals):
             self._check(signal, rate_hz, f"Clip {index}")
-        if not math.isclose(rate_hz, self.rate_hz, rel_tol=1e-3):
-            signals = [resample(signal, rate_hz, self.rate_hz) for signal in signals]
         return self.score_rows(_describe(signals, self.rate_hz, self.recipe, Workers(jobs=jobs)))
 
     def predict(self, clips: Sequence[ArrayLike], rate_hz: float, *, jobs: int | None = None) -> list[str]:
@@ -92,18 +90,16 @@ class SegmentClassifier:
         for at in range(0, len(paths), _FILES_IN_MEMORY):
             clips, unread = read_clips(paths[at : at + _FILES_IN_MEMORY], rate_hz=rate_hz, unit=unit)
             problems += unread
-            by_rate: dict[float, dict[Path, Signal]] = {}
+            usable = {}
             for path, (signal, own_hz) in clips.items():
                 try:
                     self._check(signal, own_hz, str(path))
-                    by_rate.setdefault(own_hz, {})[path] = signal
+                    usable[path] = signal
                 except IctalError as error:
                     problems.append(str(error))
-            for own_hz, alike in by_rate.items():
-                scores.update(
-                    zip(alike, self.predict_proba(list(alike.values()), own_hz, jobs=jobs), strict=True)
-                )
-        return {path: scores[path] for path in paths if path in scores}, problems
+            probabilities = self.predict_proba(list(usable.values()), self.rate_hz, jobs=jobs)
+            scores.update(zip(usable, probabilities, strict=True))
+        return scores, problems
 
     def _check(self, signal_uv: Signal, rate_hz: float, name: str) -> None:
         """Raise an `IctalError` that starts with `name`, unless this model can judge the clip."""
@@ -111,10 +107,10 @@ class SegmentClassifier:
         if signal_uv.ndim != 2 or not len(signal_uv):
             raise IctalError(f"{name} has shape {signal_uv.shape}, not (n_channels, n_samples).")
         check_samples(signal_uv)
-        if rate_hz < 0.999 * self.rate_hz:
+        if not same_rate(rate_hz, self.rate_hz):
             raise ModelError(
-                f"{name} is at {rate_hz:g} Hz, and lacks frequencies that this model learnt at "
-                f"{self.rate_hz:g} Hz. Train a model at the lower rate."
+                f"{name} is at {rate_hz:g} Hz, but this model was trained at {self.rate_hz:g} Hz. "
+                "Train a model on clips of the same rate."
             )
         if self.recipe.layout != "per_channel" and len(signal_uv) != self.n_channels:
             raise ChannelError(
@@ -181,7 +177,7 @@ def train_segments(
     `groups` is a table of related clips, which a recipe that tunes itself keeps together.
     """
     method = get_segment_recipe(recipe, options)
-    segments = data if isinstance(data, Segments) else load_segments(data, rate_hz=rate_hz)
+    segments = as_segments(data, rate_hz)
     numbers = None if groups is None else read_groups(groups, segments.paths)
     described = describe_segments(segments, method, workers=Workers(jobs=jobs))
     return fit_segments(described, groups=numbers, seed=seed, n_threads=count_threads(jobs))
