@@ -56,6 +56,8 @@ def measure_waveform(windows: Floats) -> Waveform:
     """Return the moments, extremes, line length, crossings of the mean and Hjorth parameters."""
     centred = np.empty_like(windows)
     columns = np.zeros((len(Waveform._fields) - 1, len(windows)))
+    # NumPy vectorises extremes, which Numba does not.
+    columns[0], columns[1] = windows.min(axis=1), windows.max(axis=1)
     _measure(windows, centred, columns)
     return Waveform(centred, *columns)
 
@@ -97,7 +99,7 @@ def _subtract(window: Floats, level: Any, out: Floats) -> None:
         out[t] = window[t] - level
 
 
-@kernel(fastmath=ANY_ORDER | {"nnan"})
+@kernel(fastmath=ANY_ORDER)
 def _measure(windows: Floats, centred: Floats, columns: Floats) -> None:
     n = windows.shape[1]
     real = windows.dtype.type
@@ -105,15 +107,14 @@ def _measure(windows: Floats, centred: Floats, columns: Floats) -> None:
         x, c = windows[row], centred[row]
         # Taking the first sample away first keeps a large offset from swamping the sum.
         _subtract(x, x[0], c)
-        low, high, total = x[0], x[0], real(0)
+        total = real(0)
         for t in range(n):
-            low, high = min(low, x[t]), max(high, x[t])
             total += c[t]
         shift = total / real(n)
-        columns[0, row], columns[1, row], columns[2, row] = low, high, np.float64(x[0]) + shift
+        columns[2, row] = np.float64(x[0]) + shift
 
         # In units of the range, fourth powers neither overflow nor vanish.
-        scale = real(1) / max(high - low, real(1e-30))
+        scale = real(1 / max(columns[1, row] - columns[0, row], 1e-30))
         second, third, fourth = real(0), real(0), real(0)
         for t in range(n):
             c[t] -= shift

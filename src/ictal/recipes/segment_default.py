@@ -12,7 +12,7 @@ from ictal.models.steps.linear import Linear, Scale, Softmax
 from ictal.models.steps.similarity import KernelSum
 from ictal.recipes.recipe import Recipe, TrainingRows
 
-_PIECE_SAMPLES = 1024
+_PIECE_SAMPLES = 1280
 _SHRINKAGE = 10
 _GAMMA = 0.5
 _RIDGE = 0.05
