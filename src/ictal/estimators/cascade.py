@@ -95,7 +95,7 @@ class CascadeForwardClassifier(MarginClassifier):
         strengths = self.beta_ * np.maximum(np.linalg.eigvalsh(curvature), 0)
         n_effective = np.sum(strengths / (strengths + self.alpha_))
         # The floors keep both finite when the net fits every row exactly, or learns nothing.
-        self.alpha_ = float(max(n_effective, 1e-12) / max(2 * weights @ weights, 1e-12))
+        self.alpha_ = float(max(n_effective, 1e-12) / max(2 * float(weights @ weights), 1e-12))
         self.beta_ = float(max(errors.size - n_effective, 1e-12) / max(2 * np.sum(errors**2), 1e-12))
 
     def _class_scores(self, features: Floats) -> Floats:

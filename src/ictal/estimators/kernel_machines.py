@@ -65,7 +65,7 @@ class KernelMachines:
             dual_coef[members[at][machine.support_] if members else machine.support_, at] = (
                 machine.dual_coef_[0]
             )
-        used = dual_coef.any(axis=1)
+        used = np.asarray(dual_coef.any(axis=1))
         # A regression on flat targets has no support vector, and the kernels take no empty array.
         used[0] |= not used.any()
         return cls(

@@ -42,9 +42,8 @@ class MaskFitness:
         columns = (centered / (np.abs(centered).max() or 1)).T.astype(np.float32)
         minor = np.zeros((_N_MINOR, n_rows), np.float32)
         minor[:n_minor] = columns[self._minor]
-        members = (np.arange(2**n_minor) >> np.arange(_N_MINOR)[:, np.newaxis] & 1).astype(np.float32)
         self._count = partial(
-            _count_correct, columns[self._major], minor, members, classes, groups, n_neighbours
+            _count_correct, columns[self._major], minor, 2**n_minor, classes, groups, n_neighbours
         )
         self._class_sizes = np.bincount(classes)
         self._shares = np.array_split(np.arange(n_rows), min(n_rows, count_threads(jobs)))
@@ -67,7 +66,7 @@ class MaskFitness:
 def _count_correct(
     major: Singles,
     minor: Singles,
-    members: Singles,
+    n_members: int,
     classes: Indices,
     groups: Indices,
     n_neighbours: int,
@@ -75,7 +74,7 @@ def _count_correct(
     queries: Indices,
 ) -> NDArray[np.int32]:
     """Count the rows among `queries` that are classified correctly, by family, member and class."""
-    n_rows, n_members, n_classes = len(classes), members.shape[1], classes.max() + 1
+    n_rows, n_classes = len(classes), classes.max() + 1
     n_correct = np.zeros((len(families), n_members, n_classes), np.int32)
     # The last row stays zero, and pads a family's features to a multiple of four.
     major_gaps = np.zeros((len(major) + 1, n_rows), np.float32)
@@ -92,7 +91,6 @@ def _count_correct(
     candidates = np.empty(n_rows, np.intp)
     nearest = np.empty((n_neighbours + 1, n_members), np.float32)
     voters = np.empty((n_neighbours + 1, n_members), np.int32)
-    votes = np.zeros(n_classes + 1, np.int32)
     anchors = np.empty(n_neighbours, np.float32)
 
     for query in queries:
@@ -106,10 +104,8 @@ def _count_correct(
         for family in range(len(families)):
             _sum_gaps(major_gaps, chosen[family], barred, lower)
             n_candidates = _find_candidates(lower, slack, anchors, candidates)
-            _find_voters(candidates[:n_candidates], lower, minor_gaps, members, classes, nearest, voters)
-            for member in range(n_members):
-                if _elect(voters, member, votes) == classes[query]:
-                    n_correct[family, member, classes[query]] += 1
+            _find_voters(candidates[:n_candidates], lower, minor_gaps, classes, nearest, voters)
+            _tally(voters, classes[query], n_correct[family])
     return n_correct
 
 
@@ -153,7 +149,14 @@ def _find_candidates(lower: Singles, slack: Singles, least: Singles, candidates:
     n_kept = 0
     for row in candidates[:n_seen]:
         candidates[np.uintp(n_kept)] = row
-        n_kept += lower[np.uintp(row)] <= limit
+        n_kept += lower[row] <= limit
+    # With the likeliest neighbours first, few of the rest displace any.
+    n_likely = 0
+    for at in range(n_kept):
+        row = candidates[at]
+        if 2 * lower[row] + slack[row] <= limit:
+            candidates[at], candidates[n_likely] = candidates[n_likely], row
+            n_likely += 1
     return n_kept
 
 
@@ -162,29 +165,27 @@ def _find_voters(
     candidates: Indices,
     lower: Singles,
     gaps: Singles,
-    members: Singles,
     classes: Indices,
     nearest: Singles,
     voters: NDArray[np.int32],
 ) -> None:
     """Fill `voters` with the classes of each member's neighbours, or −1. The last rank is scratch space."""
-    n_neighbours, n_members = len(nearest) - 1, members.shape[1]
+    n_neighbours, n_members = len(nearest) - 1, nearest.shape[1]
     nearest[:] = np.inf
     voters[:] = -1
     carried, carried_voters, farthest = nearest[n_neighbours], voters[n_neighbours], nearest[n_neighbours - 1]
     for row in candidates:
-        base = lower[row]
-        a, b, c, d, e, f = gaps[0, row], gaps[1, row], gaps[2, row], gaps[3, row], gaps[4, row], gaps[5, row]
-        voter, any_nearer = np.int32(classes[row]), False
+        own = gaps[0, row], gaps[1, row], gaps[2, row], gaps[3, row], gaps[4, row], gaps[5, row]
+        base, voter = lower[row], np.int32(classes[row])
+        if n_members == 2**_N_MINOR:
+            # Most candidates are nobody's neighbour. Of a fixed length and with no store, this unrolls.
+            any_nearer = False
+            for member in range(2**_N_MINOR):
+                any_nearer |= _distance(base, own, member) < farthest[member]
+            if not any_nearer:
+                continue
         for member in range(n_members):
-            distance = (base + a * members[0, member]) + (b * members[1, member] + c * members[2, member])
-            distance += d * members[3, member] + e * members[4, member] + f * members[5, member]
-            carried[member] = distance
-            any_nearer |= distance < farthest[member]
-        if not any_nearer:
-            continue
-        for member in range(n_members):
-            carried_voters[member] = voter
+            carried[member], carried_voters[member] = _distance(base, own, member), voter
         for rank in range(n_neighbours):
             for member in range(n_members):
                 held, offered = nearest[rank, member], carried[member]
@@ -197,12 +198,24 @@ def _find_voters(
 
 
 @kernel(inline=True)
-def _elect(voters: NDArray[np.int32], member: int, votes: NDArray[np.int32]) -> int:
-    winner, most = -1, 0
-    for rank in range(len(voters) - 1):
-        votes[voters[rank, member]] += 1
-    for number in range(len(votes) - 1):
-        winner = number if votes[number] > most else winner
-        most = max(most, votes[number])
-        votes[number] = 0
-    return winner
+def _distance(base: np.float32, gaps: tuple[np.float32, ...], member: int) -> np.float32:
+    """Add the gaps of the minor features whose bits are set in `member`."""
+    zero = np.float32(0)
+    low = (gaps[0] if member & 1 else zero) + (gaps[1] if member & 2 else zero)
+    middle = (gaps[2] if member & 4 else zero) + (gaps[3] if member & 8 else zero)
+    high = (gaps[4] if member & 16 else zero) + (gaps[5] if member & 32 else zero)
+    return np.float32((base + high) + (low + middle))
+
+
+@kernel()
+def _tally(voters: NDArray[np.int32], true_class: int, n_correct: NDArray[np.int32]) -> None:
+    """Add one for each member whose neighbours elect the true class."""
+    for member in range(voters.shape[1]):
+        winner, most = -1, 0
+        for number in range(n_correct.shape[1]):
+            n_votes = 0
+            for rank in range(len(voters) - 1):
+                n_votes += voters[rank, member] == number
+            winner = number if n_votes > most else winner
+            most = max(most, n_votes)
+        n_correct[member, true_class] += winner == true_class

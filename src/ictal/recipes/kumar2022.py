@@ -42,7 +42,8 @@ class Kumar2022(Recipe):
 
         if training.rows.size > _MOST_CELLS:
             training = draw_subset(training, _MOST_CELLS // training.rows.shape[1], seed)
-        # With hundreds of columns, a split costs more in bins than in rows.
-        n_bins = 16 if self.features == "samples" else 64
-        trees = FocalXGBClassifier(gamma=self.gamma, max_bin=n_bins, random_state=seed, n_jobs=n_threads)
+        # The columns are many and much alike, and a split costs more in bins than in rows.
+        trees = FocalXGBClassifier(
+            gamma=self.gamma, colsample_bytree=0.3, max_bin=32, random_state=seed, n_jobs=n_threads
+        )
         return export_focal(trees.fit(training.rows, training.classes, training.weights))

@@ -91,9 +91,9 @@ class Bonn:
         segments = self.segments
         return (
             f"Bonn: {len(segments.clips)} cases of {segments.clips[0].shape[1] / RATE_HZ:.1f} s from "
-            f"{len(set(segments.paths))} segments; classes {', '.join(segments.class_names)}. Leak-free folds "
-            "keep a segment, and those that correlate with it, on one side. Bonn names no patients, so one "
-            "person may still be on both."
+            f"{len(set(segments.paths))} segments; classes {', '.join(segments.class_names)}. Leak-free "
+            "folds keep a segment, and those that correlate with it, on one side. Bonn names no patients, "
+            "so one person may still be on both."
         )
 
     def cases(self, recipe: Recipe) -> Cases:

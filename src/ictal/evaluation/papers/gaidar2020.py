@@ -54,7 +54,8 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     variants = Comparison(
         name="variants",
         title="Selections and wavelets",
-        note="Accuracy. Features are selected inside each fold. Unless named, the transform is stationary, by db5.",
+        note="Accuracy. Features are selected inside each fold. "
+        "Unless named, the transform is stationary, by db5.",
         header=("features", PAPERS_PROTOCOL, LEAK_FREE),
         rows=[(name, *(way.accuracy for way in ways)) for name, ways in found.items()],
     )
@@ -83,7 +84,7 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     shown = np.random.default_rng(seed).permutation(len(rows))[:_MOST_POINTS]
     cloud = Cloud(
         name="pca",
-        caption=f"{len(shown)} epochs on the first three principal components of the 15 standardised features.",
+        caption=f"{len(shown)} epochs on the first three principal components of the 15 scaled features.",
         axes=[
             f"PC{at} ({share:.0%})" for at, share in enumerate(analysis.explained_variance_ratio_, start=1)
         ],

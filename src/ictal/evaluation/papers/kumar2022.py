@@ -74,7 +74,10 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
         note="The paper does not say how it split its windows; its protocol is read here as shuffling them. "
         "Leak-free folds hold out whole records of the same patient.",
         header=("loss", "figures", *_MEASURES),
-        rows=[("focal loss", CLAIMED, *_CLAIMED_MEANS), *((*key, *own) for key, own in means.items())],
+        rows=[
+            ("focal loss", CLAIMED, *_CLAIMED_MEANS),
+            *([loss, way, *own] for (loss, way), own in means.items()),
+        ],
     )
     patients_table = Comparison(
         name="patients",

@@ -68,9 +68,9 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     features = Comparison(
         name="features",
         title="Table 2: statistics of the five sub-bands",
-        note=f"RBF, one against one. The paper's protocol, “50/50”, trains on a random half; this is the mean of "
-        f"{_N_HALVINGS} halvings. Leak-free folds train on four fifths, which can outweigh the leak. “100/100” is "
-        "read as testing on the training data: those two columns are not accuracies.",
+        note="RBF, one against one. The paper's protocol, “50/50”, trains on a random half; this is the "
+        f"mean of {_N_HALVINGS} halvings. Leak-free folds train on four fifths, which can outweigh the leak. "
+        "“100/100” is read as testing on the training data: those two columns are not accuracies.",
         header=(
             "features",
             CLAIMED,

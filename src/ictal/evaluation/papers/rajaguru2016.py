@@ -52,7 +52,7 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     risks = Comparison(
         name="risk_measures",
         title="Table 2: the paper's own measures",
-        note="The classes, in their order, stand for its risk levels. It gives no split; its protocol is read "
+        note="The classes, in their order, stand for its risk levels. It gives no split; that is read "
         "here as shuffling epochs. Measures are averaged over folds, where it averages over patients. Its "
         "sensitivity is PC/(PC+FA), its specificity PC/(PC+MC), and its accuracy their mean.",
         header=header,
@@ -72,8 +72,12 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
         f"Always naming the commonest class has an accuracy of {100 * commonest:.1f} %.",
         header=header,
         rows=[
-            (measure, name, claimed_right[name] if measure == "accuracy" else None)
-            + tuple(getattr(outcome, measure) for outcome in found[name])
+            (
+                measure,
+                name,
+                claimed_right[name] if measure == "accuracy" else None,
+                *(getattr(outcome, measure) for outcome in found[name]),
+            )
             for measure in _USUAL
             for name in found
         ],

@@ -61,9 +61,9 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     classifiers = Comparison(
         name="classifiers",
         title="Classifiers, on Burg's coefficients",
-        note="The paper's available text has no figures, only the claim that the fuzzy SVM does best. Leak-free, "
-        f"the most accurate here is: {best}. It gives no split; its protocol is read here as shuffling windows. "
-        "Sensitivity and specificity are of seizure against the rest; misclassification is 100 % less accuracy.",
+        note="The paper's available text has no figures, only the claim that the fuzzy SVM does best. "
+        f"Leak-free, the most accurate here is: {best}. The paper gives no split; that is read here as "
+        "shuffling windows. Sensitivity and specificity are of seizure against the rest.",
         header=(
             "classifier",
             CLAIMED,
