@@ -41,6 +41,7 @@ class Bonn:
     groups: Indices
     seed: int
     workers: Workers
+    n_folds: int
 
     @classmethod
     def load(cls, data: Path, seed: int, workers: Workers) -> Self:
@@ -63,7 +64,13 @@ class Bonn:
                 )
         sheet = data / "groups.tsv"
         given = read_groups(sheet, segments.paths) if sheet.exists() else None
-        return cls(segments=segments, groups=group_related(segments.clips, given), seed=seed, workers=workers)
+        return cls(
+            segments=segments,
+            groups=group_related(segments.clips, given),
+            seed=seed,
+            workers=workers,
+            n_folds=N_FOLDS,
+        )
 
     def epochs(self, classes: Mapping[str, str], duration_s: float, most: int | None = None) -> Self:
         """Cut the first `most` epochs from each segment. `classes` gives each new class's sets."""
@@ -105,7 +112,7 @@ class Bonn:
             classes=self.segments.classes,
             class_names=self.segments.class_names,
             groups=self.groups,
-            separate=as_folds(assign_folds(self.segments, self.groups, N_FOLDS, self.seed)),
+            separate=as_folds(assign_folds(self.segments, self.groups, self.n_folds, self.seed)),
             n_channels=described.n_channels,
             rate_hz=recipe.rate_hz or RATE_HZ,
         )

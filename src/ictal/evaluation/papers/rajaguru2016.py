@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ictal.evaluation.papers.bonn import THREE_STATES
+from ictal.evaluation.papers.bonn import THREE_STATES, Bonn
 from ictal.evaluation.papers.cases import Outcome
 from ictal.evaluation.papers.findings import (
     CLAIMED,
@@ -37,12 +37,16 @@ _CLAIMS = {
     "time delay, s": ("time_delay_s", (2.4, 2.14, 1.74)),
     "quality value": ("quality_value", (17.35, 22.5, 17.9)),
 }
+# Few, since each is a full run of the genetic algorithm.
+_N_FOLDS = 3
 _USUAL = ("accuracy", "sensitivity", "specificity")
 
 
 def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     """Classify epochs of 2 s; of Bonn, three from each segment, as the paper takes three of each record."""
     source = load_stand_in(data, seed, workers, classes=THREE_STATES, epoch_s=2, most=3)
+    if isinstance(source, Bonn):
+        source = replace(source, n_folds=_N_FOLDS)
     cases = source.cases(Rajaguru2016())
     found = {
         name: replace(cases, recipe=recipe).both_ways(seed, workers, name)
