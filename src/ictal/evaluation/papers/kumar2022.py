@@ -15,6 +15,7 @@ from ictal.evaluation.papers.findings import (
     LEAK_FREE,
     PAPERS_PROTOCOL,
     Bars,
+    Cell,
     Comparison,
     Reproduction,
 )
@@ -68,16 +69,14 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
             f"Stand-in data. The paper used all {_PAPERS_HOURS} h of CHB-MIT, 0.3 % of it seizure; this is "
             f"{hours:.1f} h. Accuracy and specificity here say little about real monitoring."
         )
+    measured: list[list[Cell]] = [[loss, way, *own] for (loss, way), own in means.items()]
     means_table = Comparison(
         name="means",
         title="Table 1: means over patients",
         note="The paper does not say how it split its windows; its protocol is read here as shuffling them. "
         "Leak-free folds hold out whole records of the same patient.",
         header=("loss", "figures", *_MEASURES),
-        rows=[
-            ("focal loss", CLAIMED, *_CLAIMED_MEANS),
-            *([loss, way, *own] for (loss, way), own in means.items()),
-        ],
+        rows=[["focal loss", CLAIMED, *_CLAIMED_MEANS], *measured],
     )
     patients_table = Comparison(
         name="patients",
