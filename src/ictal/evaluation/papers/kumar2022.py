@@ -67,7 +67,7 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     if len(claims) < len(clean) or hours < 0.9 * _PAPERS_HOURS:
         stand_in = (
             f"Stand-in data. The paper used all {_PAPERS_HOURS} h of CHB-MIT, 0.3 % of it seizure; this is "
-            f"{hours:.1f} h. Accuracy and specificity here say little about real monitoring."
+            f"{hours:.3g} h. Accuracy and specificity here say little about real monitoring."
         )
     measured: list[list[Cell]] = [[loss, way, *own] for (loss, way), own in means.items()]
     means_table = Comparison(
@@ -111,7 +111,7 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
         title="Raveendra Kumar et al. (2022): focal-loss XGBoost",
         accuracy=means["focal loss", LEAK_FREE][-1],
         headline="mean over patients, focal loss, whole records held out",
-        data=f"{hours:.1f} h of {len(clean)} patient(s), in windows of 2 s that don't overlap.",
+        data=f"{hours:.3g} h of {len(clean)} patient(s), in windows of 2 s that don't overlap.",
         stand_in=stand_in,
         tables=(means_table, patients_table),
         plots=(bars,),
