@@ -41,8 +41,12 @@ def map_threads(job: Callable[[Item], Result], items: Iterable[Item], jobs: int 
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    finally:
+    except Exception:
         pool.shutdown(cancel_futures=True)
+        raise
+    finally:
+        # Ctrl-C does not wait for the jobs under way: a fit may take minutes.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import shutil
 from datetime import datetime, timedelta
@@ -10,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import ictal
 from ictal.errors import IctalWarning
 from ictal.events.szcore import format_events
+from ictal.files import write_text
 from ictal.recordings.writing import write_edf
 
 
@@ -195,3 +197,44 @@ def test_animals_that_share_a_file_are_separate_subjects(tmp_path, run_ictal):
     assert (result.exit_code, result.stderr, again.stderr) == (0, "", "")
     assert [fold["test_subjects"] for fold in summary(tmp_path / "out")["folds"]] == [["rat0"], ["rat1"]]
     assert json.loads(again.stdout)["total"] == summary(tmp_path / "out")["total"]
+
+
+@pytest.mark.parametrize(
+    ("channels", "hits", "status"), [(("B",), [1, 1], 0), (("B", "A"), [0, 0], 1), ((), [0, 0], 1)]
+)
+def test_one_event_file_for_a_rack_is_shared_out_by_channel(tmp_path, run_ictal, channels, hits, status):
+    write_edf(ictal.Recording.from_array(np.zeros((2, 600)), 1, ["A", "B"]), tmp_path / "data/rack.edf")
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("animal,channel,file,start,end\na,A,rack.edf,100,130\nb,B,rack.edf,120,150")
+    events = [
+        ictal.Event(onset_s=100, duration_s=30, channels=("A",)),
+        ictal.Event(onset_s=120, duration_s=30, channels=channels),
+        ictal.Event(onset_s=400, duration_s=30, channels=("A",)),
+    ]
+    write_text(tmp_path / "found/rack_events.tsv", format_events(events, duration_s=600, start=None))
+
+    result = run_ictal("score", tmp_path / "data", tmp_path / "found", "--labels", sheet, "--json")
+
+    rows = json.loads(result.stdout)["subjects"]
+    assert (result.exit_code, [row["hits"] for row in rows]) == (status, hits)
+    assert [row["false_alarms"] for row in rows] == [1 - status, 0]
+    assert result.stderr.count("not one animal's") == 2 * status
+
+
+def test_a_full_disk_keeps_the_earlier_evaluation_and_still_prints_the_figures(
+    study, evaluated, tmp_path, run_ictal, monkeypatch
+):
+    def contents():
+        return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = shutil.copytree(evaluated, tmp_path / "out")
+    before = contents()
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail)
+
+    result = run_ictal("evaluate", study, "--out", out, "--folds", 2)
+
+    assert (result.exit_code, result.stderr.count("\n"), contents()) == (1, 1, before)
+    assert "Mean" in result.stdout

@@ -334,3 +334,18 @@ def test_any_cells_give_events_within_the_recording_or_a_message(ward, spans_of,
         if isinstance(spans, str)
         else all(0 <= a < b <= 10_800 for a, b in spans["René/night.edf"])
     )
+
+
+def test_uncalculated_times_are_refused_and_not_taken_as_no_seizure(ward, tmp_path, spans_of):
+    header, total = ["file", "start", "end", "notes"], ["Total", None, "=SUM(C2:C3)"]
+    good = ["night.edf", 10, 20, "=A2"]
+
+    lines = refusal(
+        ward, workbook(tmp_path / "a.xlsx", S=[header, good, ["quiet.edf", "=5*60", "=B3+9"], total])
+    )
+
+    assert lines.count("\n") == 0
+    assert "row 3: a formula has no stored result" in lines
+    assert spans_of(ward, labels=workbook(tmp_path / "b.xlsx", S=[header, good, total])) == {
+        "René/night.edf": [(10, 20)]
+    }

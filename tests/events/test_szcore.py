@@ -44,6 +44,35 @@ def test_events_survive_a_round_trip(tmp_path_factory, drawn):
     assert (found.events, found.duration_s) == (events, 60_000)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "onset;duration;eventType;channels\r\n1296,5;40,125;sz;F7-T7,T7-P7\r\n;;;\r\n",
+        "onset;duration;eventType;channels\n1.296,50;40,125;sz;F7-T7,T7-P7",
+        "onset\tduration\teventType\tchannels\n1296,5\t40,125\tsz\tF7-T7,T7-P7",
+        'onset,duration,eventType,channels\n1296.5,40.125,sz,"F7-T7,T7-P7"',
+        '"onset";"duration";"eventType";"channels"\n1,2965E+03;"40,125";"sz";"F7-T7,T7-P7"',
+    ],
+)
+def test_a_file_that_a_spreadsheet_saved_reads_like_the_clean_one(tmp_path, rows):
+    assert read(tmp_path, rows).events == (
+        Event(onset_s=1296.5, duration_s=40.125, channels=("F7-T7", "T7-P7")),
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("onset;duration;eventType\n1,296;40;sz", "decimals or thousands"),
+        ("onset;duration;eventType\n1.296;40,5;sz", "decimals or thousands"),
+        ("onset,duration,eventType\n296,5,40,sz", "more cells than the header"),
+    ],
+)
+def test_a_number_that_a_spreadsheet_left_in_doubt_is_refused(tmp_path, rows, cause):
+    with pytest.raises(LabelError, match=f"row 2: .*{cause}"):
+        read(tmp_path, rows)
+
+
 def test_mne_bids_events(tmp_path):
     found = read(tmp_path, "\ufeffonset\tduration\ttrial_type\r\n327.0\t93.0\tseizure\r\n5\tn/a\tphotic\r\n")
 

@@ -89,7 +89,7 @@ def test_every_real_clip_gives_the_pairs_that_its_electrodes_allow(real_data, fo
     assert {len(scalp_montage(ictal.read(path).labels)) for path in paths} == {n_pairs}
 
 
-def test_opening_a_persyst_file_leaves_stdout_alone(real_data, capsys):
+def test_opening_a_persyst_file_prints_nothing(real_data, capsys):
     ictal.read(next(real_data.glob("formats/*/*.lay")))
 
-    assert capsys.readouterr().out == ""
+    assert capsys.readouterr() == ("", "")

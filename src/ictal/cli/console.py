@@ -1,5 +1,6 @@
 """What commands show on a terminal: failures, progress and tables."""
 
+import errno
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,10 +27,20 @@ def complain(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def finish(problems: Sequence[str]) -> None:
+    """Print a line for each input that failed, and if one did, exit with status 1."""
+    for problem in problems:
+        complain(problem)
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
 def explain(error: Exception) -> str:
     """Return an error's message, with the file's name first if the system raised it."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        place = f"{error.filename}: " if error.filename else ""
+        advice = " Free some where the output goes, and run this again." * (error.errno == errno.ENOSPC)
+        return f"{place}{error.strerror}.{advice}"
     return str(error)
 
 

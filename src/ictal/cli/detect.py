@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     "exports",
     multiple=True,
     type=click.Choice(["edf", "edfbrowser", "csv", "mne"]),
-    help="Also write the events for another program.",
+    help="Also write the events for another program. Repeatable.",
 )
 @click.option("--burden", is_flag=True, help="Also write seizures per subject by day and by hour of day.")
 @options.threshold
@@ -58,10 +58,12 @@ def detect(
     from ictal.detection.batch import detect_files
     from ictal.detection.detector import Detector
 
-    detector = (Detector.load(model) if model else Detector.bundled()).with_threshold(threshold)
     folder = out.parent if out.suffix == ".tsv" and not out.is_dir() else out
+    options.require_writable(folder)
+    detector = (Detector.load(model) if model else Detector.bundled()).with_threshold(threshold)
     monitored = []
     n_done = n_failed = 0
+    has_changed = False
     with workers_with_progress(jobs, cluster) as workers:
         for result in detect_files(
             paths, out, detector, channels=channels, unit=unit, scores=scores, workers=workers
@@ -69,6 +71,7 @@ def detect(
             try:
                 if isinstance(result, Exception):
                     raise result
+                has_changed |= not result.resumed
                 report_outcome(result, report=report, exports=exports)
                 if burden:
                     from ictal.detection.burden import monitored_subjects
@@ -82,7 +85,9 @@ def detect(
         from ictal.scoring.burden import write_burden
 
         write_burden(monitored, folder)
-    if report and n_done:
+    elif has_changed and (table := min(folder.glob("burden_by_*.tsv"), default=None)):
+        complain(f"warning: {table} is from an earlier run. Add --burden to bring it up to date.")
+    if n_done and (report or (has_changed and _has_index(folder))):
         from ictal.reports.index import write_index
 
         say(f"Reports: {write_index(folder)}")
@@ -90,25 +95,40 @@ def detect(
         raise click.exceptions.Exit(1)
 
 
+def _has_index(folder: Path) -> bool:
+    if not (folder / "index.html").is_file():
+        return False
+    from ictal.reports.index import is_index
+
+    return is_index(folder / "index.html")
+
+
 def report_outcome(
     outcome: "Outcome", *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
 ) -> None:
     """Write a recording's report and exports, and say what was found."""
     from ictal.events.clock import format_length
-    from ictal.events.receipts import output_path
+    from ictal.events.exports import export_events, stale_exports
+    from ictal.events.receipts import REPORT_SUFFIX, events_path, output_path
 
     found, recording = outcome.detection, outcome.recording
-    report_path = output_path(outcome.stem, "_report.html")
+    report_path = output_path(outcome.stem, REPORT_SUFFIX)
     # A report of an earlier detection must not outlive it.
-    if report or (report_path.exists() and not outcome.resumed):
+    is_stale = report_path.exists() and (
+        not outcome.resumed or report_path.stat().st_mtime < events_path(outcome.stem).stat().st_mtime
+    )
+    if report or is_stale:
         from ictal.reports.recording_report import write_report
 
         write_report(recording, found, report_path, simulated=simulated)
+    stem, start = outcome.stem, recording.start or recording.start_time
     for kind in exports:
-        from ictal.events.exports import export_events
-
-        start = recording.start or recording.start_time
-        export_events(kind, found.events, stem=outcome.stem, start=start, duration_s=found.duration_s)
+        export_events(kind, found.events, stem=stem, start=start, duration_s=found.duration_s)
+    # People add their notes to exports, so one is replaced only when asked for.
+    for kind, path in stale_exports(
+        found.events, stem=stem, start=start, duration_s=found.duration_s
+    ).items():
+        complain(f"warning: {path} does not match this detection. Add --export {kind} to replace it.")
     if found.not_judged_s == len(found.scores):
         remarks = ["nothing could be judged"]
     else:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, say, show_table, workers_with_progress
+from ictal.cli.console import complain, finish, say, show_table, workers_with_progress
 from ictal.cli.tolerances import given, tolerance_options
 
 
@@ -46,7 +46,7 @@ def evaluate(data: Path, out: Path, **call: Any) -> None:
     """
     from ictal.datasets.study import load_study
     from ictal.evaluation.evaluate import cross_validate
-    from ictal.evaluation.outputs import OutputFolder
+    from ictal.evaluation.outputs import OutputFolder, write_evaluation
     from ictal.evaluation.splits import Split
     from ictal.recipes.catalogue import get_recipe
     from ictal.reports.evaluation import write_evaluation_report
@@ -70,12 +70,14 @@ def evaluate(data: Path, out: Path, **call: Any) -> None:
             unit=call["unit"],
             seed=call["seed"],
             workers=workers,
-            folder=folder,
+            scratch=out,
         )
-    write_evaluation_report(evaluation, folder)
+    # The figures come first, so that a full disk does not cost them too.
     show_table(*score_table(evaluation))
+    with folder.replacing() as staging:
+        write_evaluation(evaluation, staging)
+        write_evaluation_report(evaluation, staging)
     say(f"Report: {out / 'report.html'}")
-    for line in [*evaluation.omissions(), *evaluation.problems]:
+    for line in evaluation.omissions():
         complain(line)
-    if evaluation.problems:
-        raise click.exceptions.Exit(1)
+    finish(evaluation.problems)

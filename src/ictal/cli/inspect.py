@@ -1,7 +1,6 @@
 """`ictal inspect`: what a folder holds, and what stands in the way of using it."""
 
 import json
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, say, show_table
+from ictal.cli.console import complain, count, finish, say, show_table
 
 if TYPE_CHECKING:
     from ictal.datasets.overview import Overview
@@ -59,9 +58,7 @@ def inspect(
         if overview.obstacle:
             complain(f"warning: {overview.obstacle}")
     errors = [*inventory.label_problems, *(entry.error for entry in inventory.entries if entry.error)]
-    if errors:
-        complain("\n".join(dict.fromkeys(errors)))
-        sys.exit(1)
+    finish(list(dict.fromkeys(errors)))
 
 
 def _rows(overview: "Overview", shows_path: bool) -> Iterable[Sequence[str]]:
@@ -76,7 +73,7 @@ def _rows(overview: "Overview", shows_path: bool) -> Iterable[Sequence[str]]:
         return
     for subject in entry.subjects:
         seizures = of_kind(subject.events or (), "seizure")
-        count = f"{len(seizures)} ({_seconds(event.duration_s for event in seizures)})" if seizures else "0"
+        tally = f"{len(seizures)} ({_seconds(event.duration_s for event in seizures)})" if seizures else "0"
         yield (
             name,
             subject.name,
@@ -86,7 +83,7 @@ def _rows(overview: "Overview", shows_path: bool) -> Iterable[Sequence[str]]:
             ",".join(dict.fromkeys(channel.unit or "?" for channel in recording.channels)),
             f"{len(overview.gaps)} ({_seconds(b - a for a, b in overview.gaps)})" if overview.gaps else "0",
             ",".join(subject.channels) if subject.channels else overview.montage_summary,
-            "-" if subject.events is None else count,
+            "-" if subject.events is None else tally,
             "bad labels" if entry.error else subject.source or "unlabelled",
         )
 
@@ -101,15 +98,11 @@ def _summary(overviews: Sequence["Overview"]) -> str:
     hours = sum(entry.recording.duration_s for entry in entries if entry.recording) / 3600
     subjects = {subject.name for entry in entries if entry.recording for subject in entry.subjects}
     parts = [
-        f"{_count(len(entries), 'file')}, {hours:.1f} h, {_count(len(subjects), 'subject')}, "
-        f"{_count(len(seizures), 'seizure')} ({_seconds(event.duration_s for event in seizures)})."
+        f"{count(len(entries), 'file')}, {hours:.1f} h, {count(len(subjects), 'subject')}, "
+        f"{count(len(seizures), 'seizure')} ({_seconds(event.duration_s for event in seizures)})."
     ]
     if n_unlabelled := sum(overview.seizures is None and not overview.entry.error for overview in overviews):
         parts.append(f"{n_unlabelled} unlabelled, which training and scoring leave out.")
     if n_bad := sum(entry.error is not None for entry in entries):
         parts.append(f"{n_bad} can't be used.")
     return " ".join(parts)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,6 +1,8 @@
 """The `ictal` command: finds the subcommand, and turns failures into one line and an exit status."""
 
+import io
 import os
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -25,6 +27,7 @@ COMMANDS = (
     "reproduce",
     "fetch",
 )
+_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -44,9 +47,16 @@ class _Commands(click.Group):
         except (IctalError, OSError) as error:
             complain(explain(error))
             ctx.exit(2 if isinstance(error, OptionError) else 1)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemError) as error:
+            # Numba wraps a Ctrl-C that arrives while a kernel hands back its result.
+            if not _is_interrupt(error):
+                raise
             complain("Interrupted.")
-            ctx.exit(130)
+            ctx.exit(_INTERRUPTED)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
 
 
 @click.group(
@@ -61,4 +71,16 @@ def main() -> None:
     """Run the command line."""
     # Work is spread over threads by `--jobs`; a BLAS pool beneath each would only fight them for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    ictal(sys.argv[1:], prog_name="ictal")
+    # XGBoost's threads spin while they wait, which on a busy machine doubles the time of a fit.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # A batch queue's `kill` must remove scratch files as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        ictal(sys.argv[1:], prog_name="ictal")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            # Scratch files are gone by now. A normal exit would wait for threads that are still fitting.
+            os._exit(_INTERRUPTED)
+        raise

@@ -1,13 +1,44 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ictal.errors import OptionError
 from ictal.recipes import RECIPES
 
 EXISTING = click.Path(exists=True, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _OutputFolder(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        require_writable(Path(value))
+        return Path(value)
+
+
+FOLDER = _OutputFolder(file_okay=False)
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse a place that can't take the outputs, before the work starts and without making it."""
+    import tempfile
+
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise OptionError(f"{nearest} is not a folder. Name a folder for the output.")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise OptionError(f"Can't write in {nearest}: {error.strerror}. Name another folder.") from None
+
+
+def require_model_path(out: Path) -> None:
+    """Refuse a model's path if it can't be written, or if something else would be replaced."""
+    if out.exists() and not (out.is_file() and out.suffix == ".ictal"):
+        raise OptionError(f"--out {out} exists, and is not a .ictal file. Give another name.")
+    require_writable(out.parent)
 
 
 def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...] | None:

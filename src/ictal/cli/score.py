@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, show_table
+from ictal.cli.console import finish, show_table
 from ictal.cli.tolerances import given, tolerance_options
 
 
@@ -47,7 +47,4 @@ def score(reference: Path, found: Path, burden: Path | None, as_json: bool, **se
         click.echo(json.dumps(scores.to_dict(), indent=2))
     else:
         show_table(*score_table(scores))
-    for problem in scores.problems:
-        complain(problem)
-    if scores.problems:
-        raise click.exceptions.Exit(1)
+    finish(scores.problems)

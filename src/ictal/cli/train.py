@@ -1,5 +1,7 @@
 """`ictal train`."""
 
+import os
+import re
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import quote
@@ -8,7 +10,6 @@ import click
 
 from ictal.cli import options as shared
 from ictal.cli.console import complain, count, say, workers_with_progress
-from ictal.errors import OptionError
 
 
 @click.command(short_help="Train a model on labelled recordings.")
@@ -49,12 +50,14 @@ def train(
     from ictal.recipes.catalogue import get_recipe
     from ictal.training.train import describe_labelled, fit_each
 
-    if out.exists() and not (out.is_dir() if per_subject else out.is_file() and out.suffix == ".ictal"):
-        raise OptionError(f"--out {out} exists, and is not {'a folder' if per_subject else 'a .ictal file'}.")
+    if per_subject:
+        shared.require_writable(out)
+    else:
+        shared.require_model_path(out)
     method = get_recipe(recipe, options)
     study = load_study(data, labels=labels, times=times)
     for path in study.unlabelled:
-        say(f"{path}: no labels; left out")
+        say(f"{data / path.relative_to(data.absolute())}: no labels; left out")
     with (
         workers_with_progress(jobs, cluster) as workers,
         describe_labelled(
@@ -70,7 +73,8 @@ def train(
             complain(problem)
         groups = defaultdict(list)
         for part in described:
-            groups[out / f"{quote(part.subject, safe=' ')}.ictal" if per_subject else out].append(part)
+            name = re.sub(r"[^\w .-]", lambda odd: quote(os.fsencode(odd[0]), safe=""), part.subject)
+            groups[out / f"{name}.ictal" if per_subject else out].append(part)
         results = fit_each(list(groups.values()), seed=seed, workers=workers)
         for (path, parts), result in zip(groups.items(), results, strict=True):
             if isinstance(result, Exception):
@@ -79,9 +83,11 @@ def train(
                 continue
             result.save(path)
             n_seizures = sum(len(of_kind(part.events, "seizure")) for part in parts)
+            hours = sum(part.duration_s for part in parts) / 3600
+            subjects = count(len({part.subject for part in parts}), "subject")
             say(
-                f"{path}: trained on {count(n_seizures, 'seizure')} in {sum(part.duration_s for part in parts) / 3600:.1f} h "
-                f"from {count(len({part.subject for part in parts}), 'subject')}; threshold {result.threshold:.3g}"
+                f"{path}: trained on {count(n_seizures, 'seizure')} in {hours:.1f} h from {subjects}; "
+                f"threshold {result.threshold:.3g}"
             )
     if problems:
         raise click.exceptions.Exit(1)

@@ -4,14 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from ictal.events.clock import format_moment
+from ictal.events.clock import DAY_S, format_moment, seconds_of_day
 from ictal.events.clock_times import (
-    DAY_S,
     BadCellError,
     Stamp,
     read_dates,
     read_stamp,
-    seconds_of_day,
     serial_date,
 )
 from ictal.events.sheet import SheetRow

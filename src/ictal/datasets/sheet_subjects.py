@@ -21,6 +21,7 @@ _TOTAL = re.compile(
 )
 _DITTO = {"", "''", "〃", "ditto", "same", "idem"}
 _MAX_LISTED = 5
+_UNCALCULATED = "a formula has no stored result. Recalculate the file in a spreadsheet program, and save it"
 
 
 class _Owner(NamedTuple):
@@ -97,12 +98,15 @@ def _match_files(
         for row in table:
             owner = _Owner(row.text("file"), row.text("subject"), row.text("channel"))
             is_blank = owner.file.casefold() in _DITTO
-            if is_blank or not names.find(owner.file):
-                if _is_total(row):
-                    continue
-                if _is_note(row, owner, is_blank):
-                    skipped.append(row)
-                    continue
+            named = [] if is_blank else names.find(owner.file)
+            if not named and _is_total(row):
+                continue
+            if row.is_uncalculated:
+                bad_rows.append(BadRow(row, named[0] if len(named) == 1 else None, _UNCALCULATED))
+                continue
+            if not named and _is_note(row, owner, is_blank):
+                skipped.append(row)
+                continue
             above = owner = _continue(above, owner) if is_blank else owner
             continued += [row] if is_blank and owner.file else []
             found = names.find(owner.file, filter(None, (owner.subject, row.row.worksheet)))

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 from ictal import __version__
 from ictal.datasets.study import Study, load_study
@@ -92,8 +93,11 @@ def evaluate(
         unit=unit,
         seed=seed,
         workers=Workers(jobs=jobs, cluster=cluster),
-        folder=folder,
+        scratch=folder.path if folder else None,
     )
+    if folder:
+        with folder.replacing() as staging:
+            write_evaluation(evaluation, staging)
     for line in [*evaluation.problems, *evaluation.omissions()]:
         warnings.warn(line, IctalWarning, stacklevel=2)
     return evaluation
@@ -109,10 +113,9 @@ def cross_validate(
     unit: str | None,
     seed: int,
     workers: Workers,
-    folder: OutputFolder | None,
+    scratch: Path | None,
 ) -> Evaluation:
-    """Do the work of `evaluate`. `folder` holds the features meanwhile, and then the results."""
-    scratch = folder.path if folder else None
+    """Do the work of `evaluate`. `scratch` holds the features meanwhile."""
     with describe_labelled(study, recipe, channels=channels, unit=unit, workers=workers, scratch=scratch) as (
         described,
         problems,
@@ -122,7 +125,7 @@ def cross_validate(
         reasons = [f"{fold.name}: {fold.skipped}" for fold in folds]
         raise TrainingError("\n".join([*problems, "No fold can be trained.", *reasons]))
     scores = summarise([one.comparison() for one in tested], tolerances, problems)
-    evaluation = Evaluation(
+    return Evaluation(
         **vars(scores),
         intervals={name: bootstrap_interval(defined(scores.subjects, name), seed=seed) for name in FIGURES},
         settings={
@@ -143,6 +146,3 @@ def cross_validate(
         curve=sweep(tested, scores, tolerances),
         held_out=[(one.source, one.detection) for one in tested],
     )
-    if folder:
-        write_evaluation(evaluation, folder)
-    return evaluation

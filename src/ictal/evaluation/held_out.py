@@ -12,10 +12,11 @@ from ictal.detection.tracking import EventRule
 from ictal.errors import TrainingError
 from ictal.evaluation.result import FoldReport
 from ictal.evaluation.splits import Fold, in_study_order
+from ictal.events.clock import HOUR_S
 from ictal.events.event import Event
 from ictal.parallel import Workers
 from ictal.scoring.spans import Span, cut
-from ictal.scoring.summary import HOUR_S, Comparison
+from ictal.scoring.summary import Comparison
 from ictal.training.described import Described, detect_described
 from ictal.training.fitting import fit_detector
 

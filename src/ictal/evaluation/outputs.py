@@ -1,15 +1,18 @@
 """Writing an evaluation's tables and held-out events, without replacing anything that it did not write."""
 
 import json
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ictal.detection.outputs import write_event_and_score_files
 from ictal.errors import OptionError
 from ictal.evaluation.result import Evaluation
+from ictal.events.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
 from ictal.files import PathLike, write_text
 from ictal.scoring.burden import TABLES, compared_burden_tables, format_figures
-from ictal.scoring.sources import EVENTS, SCORES, output_stem
+from ictal.scoring.folders import output_stem
 
 _LEDGER = ".ictal-evaluation"
 _PATTERNS = (
@@ -19,8 +22,8 @@ _PATTERNS = (
     "roc.png",
     "sensitivity.png",
     "timelines/*.png",
-    f"held_out/**/*{EVENTS}",
-    f"held_out/**/*{SCORES}",
+    f"held_out/**/*{EVENTS_SUFFIX}",
+    f"held_out/**/*{SCORES_SUFFIX}",
     *(f"{side}_{name}" for side in ("labelled", "found") for name in TABLES),
 )
 
@@ -38,17 +41,24 @@ class OutputFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         self._ledger.touch()
 
-    def clear(self) -> None:
-        """Remove an earlier evaluation, whose files would pass for part of this one."""
-        for path in self._earlier():
-            path.unlink()
-        write_text(self._ledger, "")
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """Yield a folder to write in. Only once that is complete do its files replace the earlier ones."""
+        with tempfile.TemporaryDirectory(prefix=".ictal-results-", dir=self.path) as name:
+            yield (staging := Path(name))
+            names = [path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()]
+            earlier = self._earlier()
+            # Both sets are listed until the swap is over, so that the next run can replace half of each.
+            self._list([*names, *(path.relative_to(self.path).as_posix() for path in earlier)])
+            for path in earlier:
+                path.unlink()
+            for name in names:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (staging / name).replace(self.path / name)
+            self._list(names)
 
-    def claim(self, name: str) -> Path:
-        """Note a file as ours before it is written, and return its path."""
-        with self._ledger.open("a", encoding="utf-8") as ledger:
-            ledger.write(json.dumps(name) + "\n")
-        return self.path / name
+    def _list(self, names: Iterable[str]) -> None:
+        write_text(self._ledger, "".join(json.dumps(name) + "\n" for name in sorted(names)))
 
     def _earlier(self) -> list[Path]:
         ours = set(self._ledger.read_text("utf-8", "replace").splitlines() if self._ledger.exists() else ())
@@ -61,14 +71,11 @@ class OutputFolder:
         return present
 
 
-def write_evaluation(evaluation: Evaluation, folder: OutputFolder) -> None:
+def write_evaluation(evaluation: Evaluation, folder: Path) -> None:
     """Write the held-out events and scores, the tables, and `summary.json`."""
-    folder.clear()
     stems = distinct(f"held_out/{output_stem(source).as_posix()}" for source, _ in evaluation.held_out)
     for stem, (_, detection) in zip(stems, evaluation.held_out, strict=True):
-        folder.claim(stem + EVENTS)
-        folder.claim(stem + SCORES)
-        write_event_and_score_files(detection, folder.path / stem)
+        write_event_and_score_files(detection, folder / stem)
     rows = [list(subject.values()) for subject in evaluation.subjects]
     texts = {
         "subjects.tsv": format_figures(list(evaluation.subjects[0]), rows),
@@ -76,7 +83,7 @@ def write_evaluation(evaluation: Evaluation, folder: OutputFolder) -> None:
         "summary.json": json.dumps(evaluation.to_dict(), indent=2, allow_nan=False) + "\n",
     }
     for name, text in texts.items():
-        write_text(folder.claim(name), text)
+        write_text(folder / name, text)
 
 
 def distinct(names: Iterable[str]) -> Iterator[str]:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from ictal.errors import IctalWarning, OptionError, TrainingError
+from ictal.events.clock import HOUR_S
 from ictal.events.event import of_kind
 from ictal.scoring.spans import merge, spans_of
-from ictal.scoring.summary import HOUR_S
 from ictal.training.described import Described
 
 SPLITS = ("subject", "record", "time")

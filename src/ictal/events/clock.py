@@ -2,6 +2,9 @@
 
 from datetime import date, datetime, time, timedelta
 
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+
 Start = datetime | time | None
 """When a recording began. An anonymised header may give the time of day without the date."""
 
@@ -33,10 +36,8 @@ def format_moment(start: Start, elapsed_s: float, timespec: str = "seconds") -> 
     )
 
 
-def seconds_of_day(start: Start) -> float | None:
-    """Return how long after midnight a recording began, if that is known."""
-    if start is None:
-        return None
+def seconds_of_day(start: datetime | time) -> float:
+    """Return the seconds since midnight."""
     return 3600 * start.hour + 60 * start.minute + start.second + start.microsecond / 1e6
 
 

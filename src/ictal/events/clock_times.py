@@ -6,16 +6,16 @@ Nothing here chooses between readings. A cell keeps them all, and the recording 
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
 from dateutil import parser
 
+from ictal.events.clock import seconds_of_day
+from ictal.events.numbers import possible_marks, read_number
 from ictal.events.tables import Cell, cell_text
 
-DAY_S = 86_400
 UNITS_S = {
     **dict.fromkeys(("ms", "msec", "msecs", "millisecond", "milliseconds"), 0.001),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek", "seg"), 1.0),
@@ -25,10 +25,6 @@ UNITS_S = {
 
 _MAX_LENGTH = 60
 _MAX_S = 1e10
-_NUMBER = {
-    mark: re.compile(rf"\+?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:e[-+]?\d+)?")
-    for mark, group in (".,", ",.")
-}
 _QUANTITY = re.compile(r"([\d.,' ’]+?) ?([a-z]+)\.? ?")
 _COLONS = re.compile(r"(\d{1,5}):([0-5]?\d)(?::([0-5]?\d))?(?:[.,](\d+))?(?: ?(?:h|hrs|uhr))?")
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d{1,2})\.(\d\d)\.(\d\d)(?=( ?[ap]\.?m\.?)?$)")
@@ -67,17 +63,9 @@ class Stamp:
     dates: tuple[date, ...] = ()
 
 
-def seconds_of_day(moment: time | datetime) -> float:
-    """Return the seconds since midnight."""
-    return 3600 * moment.hour + 60 * moment.minute + moment.second + moment.microsecond / 1e6
-
-
 def decimal_marks(cell: Cell) -> set[str]:
     """Return the decimal marks under which a cell holds a number: both for 1.234, and none for 12."""
-    digits = _plain(cell).rstrip("smihnecodur. ") if isinstance(cell, str) else ""
-    if "." not in digits and "," not in digits:
-        return set()
-    return {mark for mark in ".," if _number(digits, mark) is not None}
+    return possible_marks(_plain(cell).rstrip("smihnecodur. ")) if isinstance(cell, str) else set()
 
 
 def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) -> Stamp:
@@ -119,7 +107,7 @@ def read_dates(cell: Cell, *, year: int) -> tuple[date, ...]:
     if isinstance(cell, date):
         return (cell.date() if isinstance(cell, datetime) else cell,)
     plain = _plain(cell_text(cell))
-    if moment := serial_date(_either_number(plain, ".") or 0):
+    if moment := serial_date(read_number(plain, ".") or 0):
         return (moment.date(),)
     if dates := _calendar(plain, year)[0]:
         return dates
@@ -134,7 +122,7 @@ def _plain(text: str) -> str:
 
 def _read_text(text: str, notation: Notation, decimal_mark: str, year: int) -> Stamp:
     plain = _DOTTED_CLOCK.sub(r"\1:\2:\3", _plain(text))
-    if (number := _either_number(plain, decimal_mark)) is not None:
+    if (number := read_number(plain, decimal_mark)) is not None:
         return _scaled(text, number, notation.unit_s)
     if parts := _COLONS.fullmatch(plain):
         return _from_colons(text, parts, notation)
@@ -150,18 +138,6 @@ def _read_text(text: str, notation: Notation, decimal_mark: str, year: int) -> S
     raise BadCellError(
         f"{text[:_MAX_LENGTH]!r} is not a time. Write seconds, 22:10:30 or 2024-03-31 22:10:30"
     )
-
-
-def _number(digits: str, mark: str) -> float | None:
-    if _NUMBER[mark].fullmatch(digits):
-        with suppress(ValueError):
-            return float(re.sub(rf"[^\de+\-{mark}]", "", digits).replace(mark, "."))
-    return None
-
-
-def _either_number(digits: str, preferred_mark: str) -> float | None:
-    readings = (_number(digits, mark) for mark in (preferred_mark, ".", ","))
-    return next((number for number in readings if number is not None), None)
 
 
 def _scaled(text: str, number: float, unit_s: float | None) -> Stamp:
@@ -189,7 +165,7 @@ def _sum_of_quantities(plain: str, decimal_mark: str) -> float | None:
         return None
     total_s = 0.0
     for digits, unit in _QUANTITY.findall(plain):
-        number = _either_number(digits.strip(), decimal_mark)
+        number = read_number(digits.strip(), decimal_mark)
         total_s += math.inf if number is None or unit not in UNITS_S else number * UNITS_S[unit]
     return total_s if total_s < _MAX_S else None
 

@@ -99,6 +99,10 @@ class _Format:
     signature: str
     """Found near the top of an earlier export, which may be replaced, and of no file made by other means."""
 
+    def wrote(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            return self.signature.encode() in file.read(256)
+
 
 _FORMATS = {
     "edf": _Format("_annotations.edf", _encode_edf, " X X ictal "),
@@ -126,15 +130,22 @@ def export_events(kind: str, events: Iterable[Event], *, stem: Path, start: Star
         raise OptionError(f"There is no export {kind!r}. Choose from {', '.join(EXPORT_KINDS)}.")
     chosen = _FORMATS[kind]
     path = output_path(stem, chosen.suffix)
-    if path.exists():
-        with path.open("rb") as existing:
-            if chosen.signature.encode() not in existing.read(256):
-                raise LabelError(
-                    f"{path} was not written by ictal, so it is kept. Move it, then export again."
-                )
+    if path.exists() and not chosen.wrote(path):
+        raise LabelError(f"{path} was not written by ictal, so it is kept. Move it, then export again.")
     with replacing(path) as scratch:
         scratch.write_bytes(chosen.encode(sorted(events, key=lambda event: event.onset_s), start, duration_s))
     return path
+
+
+def stale_exports(events: Sequence[Event], *, stem: Path, start: Start, duration_s: float) -> dict[str, Path]:
+    """Return, by kind, the earlier exports that differ from what these sorted events would give."""
+    return {
+        kind: path
+        for kind, form in _FORMATS.items()
+        if (path := output_path(stem, form.suffix)).is_file()
+        and form.wrote(path)
+        and path.read_bytes() != form.encode(events, start, duration_s)
+    }
 
 
 def to_mne_annotations(events: Sequence[Event], start: datetime | None) -> Any:

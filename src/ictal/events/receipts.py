@@ -14,6 +14,8 @@ from ictal.files import write_text
 
 _FOLDER = ".ictal"
 EVENTS_SUFFIX = "_events.tsv"
+SCORES_SUFFIX = "_scores.tsv"
+REPORT_SUFFIX = "_report.html"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,6 +12,7 @@ from ictal.events.event import Kind
 from ictal.events.marks import words
 from ictal.events.sheet_header import Header, holds_units, read_header
 from ictal.events.tables import Cell, Row, cell_text, read_table
+from ictal.events.workbooks import UNCALCULATED
 
 MAX_COLUMNS = 1000
 
@@ -42,6 +43,12 @@ class SheetRow:
     def text(self, role: str) -> str:
         """Return the cell with this role as one line of text."""
         return " ".join(cell_text(self.cell(role)).split())
+
+    @property
+    def is_uncalculated(self) -> bool:
+        """Whether a cell that matters holds a formula without a result."""
+        used = [*(column.index for column in self.header.columns.values()), *self.header.type_columns]
+        return any(self.row.cell(index) == UNCALCULATED for index in used)
 
     @property
     def has_times(self) -> bool:

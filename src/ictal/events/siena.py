@@ -7,7 +7,7 @@ from datetime import time
 from pathlib import Path
 
 from ictal.errors import IctalWarning, LabelError
-from ictal.events.clock_times import DAY_S, seconds_of_day
+from ictal.events.clock import DAY_S, seconds_of_day
 from ictal.events.event import Event
 from ictal.events.tables import read_text
 

@@ -1,9 +1,8 @@
 """Event files: SzCORE's `_events.tsv`, and the BIDS files that it specialises."""
 
-import math
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,11 +10,13 @@ from pathlib import Path
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
 from ictal.events.marks import Mark, events_from_marks, kind_of
+from ictal.events.numbers import possible_marks, read_number
 from ictal.events.tables import Row, format_table, read_table
 
 COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
 MISSING = "n/a"
 BACKGROUND = "bckg"
+_NUMERIC = ("onset", "duration", "confidence", "recordingduration")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +64,13 @@ def format_events(events: Iterable[Event], *, duration_s: float, start: datetime
     return format_table(COLUMNS, rows, delimiter="\t")
 
 
-def read_event_file(path: Path) -> EventFile:
-    """Read an SzCORE or BIDS event file. A LabelError names every bad row."""
-    header, *rows = read_table(path, delimiter="\t").rows or [Row(1, ())]
+def read_event_file(path: Path, *, channels: Collection[str] = ()) -> EventFile:
+    """Read an SzCORE or BIDS event file, even one that a spreadsheet saved. A LabelError names bad rows.
+
+    `channels` picks one animal's events from a file that holds those of several.
+    """
+    table = read_table(path, header_first=True)
+    header, *rows = table.rows or [Row(1, ())]
     names = [name.casefold() for name in header.texts]
     type_column = next((name for name in ("eventtype", "trial_type") if name in names), None)
     if type_column is None or not {"onset", "duration"} <= set(names):
@@ -76,17 +81,23 @@ def read_event_file(path: Path) -> EventFile:
     problems: list[str] = []
     types: dict[str, None] = {}
     duration_s, start = None, None
-    for row in rows:
-        cells = {name: text for name, text in zip(names, row.texts, strict=False) if text != MISSING}
+    named = [
+        {name: text for name, text in zip(names, row.texts, strict=False) if text != MISSING} for row in rows
+    ]
+    # A workbook's numbers arrive with points, however it shows them.
+    shown = _shown_marks(named) if table.delimiter else {"."}
+    for row, cells in zip(rows, named, strict=True):
         text = cells.get(type_column, "")
         types[text] = None
         try:
             if len(row.cells) <= names.index(type_column):
                 raise ValueError("it has too few columns. Separate them with tabs")
-            duration_s = _number(cells, "recordingduration") or duration_s
+            if table.delimiter == "," and any(row.cells[len(names) :]):
+                raise ValueError("it has more cells than the header. Separate them with tabs")
+            duration_s = _number(cells, "recordingduration", shown) or duration_s
             start = start or _start(cells)
-            if kind_of(text):
-                marks.append(_mark(cells, text, row.place))
+            if kind_of(text) and _is_on(mark := _mark(cells, text, row.place, shown), channels):
+                marks.append(mark)
         except ValueError as error:
             problems.append(f"{row.place}: {error}.")
     events, unpaired = events_from_marks(marks)
@@ -102,26 +113,50 @@ def read_event_file(path: Path) -> EventFile:
     return EventFile(tuple(events), duration_s, start, is_about_seizures)
 
 
-def _mark(cells: dict[str, str], text: str, place: str) -> Mark:
-    onset_s, duration_s = _number(cells, "onset"), _number(cells, "duration") or 0.0
+def _mark(cells: dict[str, str], text: str, place: str, shown: set[str]) -> Mark:
+    onset_s, duration_s = _number(cells, "onset", shown), _number(cells, "duration", shown) or 0.0
     if onset_s is None:
         raise ValueError("the onset is missing")
     if duration_s < 0:
         raise ValueError(f"the duration {duration_s:g} is negative")
     channels = tuple(filter(None, map(str.strip, cells.get("channels", "").split(","))))
-    return Mark(onset_s, duration_s, text, place, _number(cells, "confidence"), channels)
+    return Mark(onset_s, duration_s, text, place, _number(cells, "confidence", shown), channels)
 
 
-def _number(cells: dict[str, str], column: str) -> float | None:
-    if not cells.get(column):
+def _is_on(mark: Mark, channels: Collection[str]) -> bool:
+    if not channels:
+        return True
+    own, named = ({name.casefold() for name in names} for names in (channels, mark.channels))
+    if not named or (named & own and named - own):
+        raise ValueError(
+            "its channels are not one animal's. Detect with --channels for each, into a folder of its name"
+        )
+    return named <= own
+
+
+def _shown_marks(rows: Iterable[dict[str, str]]) -> set[str]:
+    """Return the decimal marks that numbers such as 12,5 leave in no doubt."""
+    readings = (possible_marks(_digits(cells.get(column, ""))) for cells in rows for column in _NUMERIC)
+    return {mark for marks in readings if len(marks) == 1 for mark in marks}
+
+
+def _digits(text: str) -> str:
+    return text.lower().removeprefix("-")
+
+
+def _number(cells: dict[str, str], column: str, shown: set[str]) -> float | None:
+    if not (text := cells.get(column)):
         return None
-    try:
-        number = float(cells[column])
-    except ValueError:
-        number = math.nan
-    if not abs(number) < 1e12:
-        raise ValueError(f"{column} is {cells[column]!r}. Write a number such as 1234.5")
-    return number
+    digits = _digits(text)
+    # The format prescribes points, so 1.234 needs no other number to vouch for it; 1,234 does.
+    if len(possible_marks(digits)) == 2 and (shown or {"."}) != set(digits) & set(".,"):
+        raise ValueError(
+            f"{column} is {text!r}, which could have decimals or thousands. Write 1234 or 1.2340"
+        )
+    number = read_number(digits, "," if shown == {","} else ".")
+    if number is None or not number < 1e12:
+        raise ValueError(f"{column} is {text!r}. Write a number such as 1234.5")
+    return -number if text.startswith("-") else number
 
 
 def _start(cells: dict[str, str]) -> datetime | None:

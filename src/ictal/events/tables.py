@@ -1,32 +1,28 @@
 """The cells of CSV, TSV and workbook files, and tables that are safe to open in a spreadsheet."""
 
 import csv
-import fnmatch
 import io
 import re
 import unicodedata
-import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from functools import reduce
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from ictal.errors import LabelError
+from ictal.events import workbooks
 
 MAX_FILE_BYTES = 20_000_000
-MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 200_000
 MAX_CELLS = 5_000_000
 
 Cell = str | float | time | date | datetime | timedelta
 
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DELIMITERS = "\t;,|"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DIALECT_SAMPLE = 4096
-_FILLED_CELL = re.compile(rb'c r="([A-Za-z]{1,9})(\d{1,12})"[^<>/]{0,200}>')
 _FORMULA = re.compile(r"\s*(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[=+\-@]")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 
@@ -71,19 +67,21 @@ def read_text(path: Path) -> str:
     return _decode(path, _read_bytes(path))
 
 
-def read_table(path: Path, *, delimiter: str | None = None) -> Table:
+def read_table(path: Path, *, header_first: bool = False) -> Table:
     """Read a text table or a workbook (XLSX, XLS, ODS), whatever its name ends in.
 
     Parameters
     ----------
-    delimiter : str, optional
-        For formats that prescribe one. Otherwise comma, semicolon, tab and bar are told apart.
+    header_first : bool, default=False
+        For formats whose first line is a header of plain words, which then shows the delimiter.
     """
     content = _read_bytes(path)
-    if content.startswith(_WORKBOOK_SIGNATURES):
-        return Table(_workbook_rows(path, content), None)
+    if content.startswith(workbooks.SIGNATURES):
+        worksheets = workbooks.read_worksheets(path, content, partial(_check_size, path))
+        rows = (_rows(cells, name if len(worksheets) > 1 else "") for name, cells in worksheets.items())
+        return Table(tuple(chain.from_iterable(rows)), None)
     text = _decode(path, content)
-    delimiter = delimiter or _find_delimiter(text)
+    delimiter = _header_delimiter(text) if header_first else _find_delimiter(text)
     # The empty line at the end stays empty unless a quote that is never closed swallows it.
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
     records: list[list[str]] = []
@@ -130,77 +128,12 @@ def _decode(path: Path, content: bytes) -> str:
 def _find_delimiter(text: str) -> str:
     from clevercsv import Sniffer
 
-    dialect = Sniffer().sniff(text[:_DIALECT_SAMPLE], delimiters=[",", ";", "\t", "|"])
+    dialect = Sniffer().sniff(text[:_DIALECT_SAMPLE], delimiters=list(_DELIMITERS))
     return (dialect and dialect.delimiter) or ","
 
 
-def _workbook_rows(path: Path, content: bytes) -> tuple[Row, ...]:
-    from python_calamine import (
-        CalamineError,
-        CalamineWorkbook,
-        MergedCellsNotSupported,
-        SheetTypeEnum,
-        SheetVisibleEnum,
-    )
-
-    rows: list[Row] = []
-    try:
-        if content.startswith(b"PK"):
-            _check_archive(path, content)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [
-            sheet.name
-            for sheet in workbook.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-        ]
-        for name in names:
-            try:
-                sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-                merged = sheet.merged_cell_ranges
-            except MergedCellsNotSupported:
-                sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
-            last_row, last_column = sheet.end or (0, 0)
-            _check_size(path, len(rows) + last_row + 1, last_column + 1)
-            # A failed formula must not pass for an empty cell, which would mean "no seizure".
-            records = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            _repeat_merged_cells(records, merged)
-            rows += _rows(records, name if len(names) > 1 else "")
-    except LabelError:
-        raise
-    # zipfile has no one error for a damaged archive.
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        ValueError,
-    ) as error:
-        raise LabelError(f"{path} can't be read as a workbook ({error}). Save it as XLSX or CSV.") from None
-    return tuple(rows)
-
-
-def _repeat_merged_cells(
-    records: list[list[Any]], ranges: Iterable[tuple[tuple[int, int], tuple[int, int]]]
-) -> None:
-    """Give each row of a merged cell its value, which only the top row stores."""
-    for (top, column), (bottom, _) in ranges:
-        for record in records[top + 1 : bottom + 1]:
-            record[column : column + 1] = records[top][column : column + 1]
-
-
-def _check_archive(path: Path, content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise LabelError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
-        # calamine allocates the whole rectangle around the filled cells, and aborts if that fails.
-        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-            n_rows = n_columns = 0
-            for cell in _FILLED_CELL.finditer(archive.read(name)):
-                column = reduce(lambda total, letter: 26 * total + letter - ord("@"), cell[1].upper(), 0)
-                n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
-                _check_size(path, n_rows, n_columns)
+def _header_delimiter(text: str) -> str:
+    return max(_DELIMITERS, key=text.lstrip().partition("\n")[0].count)
 
 
 def _check_size(path: Path, n_rows: int, n_columns: int) -> None:

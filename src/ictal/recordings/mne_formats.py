@@ -1,6 +1,6 @@
 """Recordings that MNE-Python reads: BrainVision, EEGLAB, Persyst and others."""
 
-import sys
+import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
@@ -32,8 +32,8 @@ def read_with_mne(path: Path, unit: str | None) -> Recording:
 
 @contextmanager
 def _off_stdout() -> Iterator[None]:
-    # MNE's Persyst reader calls `print`, which would spoil a command's JSON.
-    with _STDOUT_LOCK, redirect_stdout(sys.stderr):
+    # MNE's Persyst reader prints remarks on the patient's birth date, which ictal has no use for.
+    with _STDOUT_LOCK, redirect_stdout(io.StringIO()):
         yield
 
 

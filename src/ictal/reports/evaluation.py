@@ -1,11 +1,13 @@
 """The page and the pictures that `ictal evaluate` writes."""
 
-from ictal.evaluation.outputs import OutputFolder, distinct
+from pathlib import Path
+
+from ictal.evaluation.outputs import distinct
 from ictal.evaluation.result import Evaluation
 from ictal.files import write_text
 from ictal.reports.evaluation_plots import plot_roc, plot_sensitivity, plot_timeline
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure
-from ictal.scoring.sources import file_name
+from ictal.scoring.folders import file_name
 from ictal.scoring.summary import by_subject
 from ictal.scoring.wording import COLUMNS, score_table, show_figure
 
@@ -24,11 +26,11 @@ _MEANINGS = {
 }
 
 
-def write_evaluation_report(evaluation: Evaluation, folder: OutputFolder) -> None:
+def write_evaluation_report(evaluation: Evaluation, folder: Path) -> None:
     """Write `report.html`, `roc.png`, `sensitivity.png` and a picture for each subject in `timelines`."""
     roc, sensitivity = plot_roc(evaluation), plot_sensitivity(evaluation)
-    save_figure(roc, folder.claim("roc.png"))
-    save_figure(sensitivity, folder.claim("sensitivity.png"))
+    save_figure(roc, folder / "roc.png")
+    save_figure(sensitivity, folder / "sensitivity.png")
     blocks = [
         *_findings(evaluation),
         Heading("Thresholds"),
@@ -44,7 +46,7 @@ def write_evaluation_report(evaluation: Evaluation, folder: OutputFolder) -> Non
     names = distinct(map(file_name, subjects))
     for index, ((subject, own), name) in enumerate(zip(subjects.items(), names, strict=True)):
         timeline = plot_timeline(subject, own)
-        save_figure(timeline, folder.claim(f"timelines/{name}.png"))
+        save_figure(timeline, folder / f"timelines/{name}.png")
         if index < _MOST_TIMELINES_ON_PAGE:
             blocks.append(Picture(timeline, subject))
     if len(subjects) > _MOST_TIMELINES_ON_PAGE:
@@ -53,7 +55,7 @@ def write_evaluation_report(evaluation: Evaluation, folder: OutputFolder) -> Non
     title = (
         f"Evaluation of the {evaluation.settings['recipe']} recipe, split by {evaluation.settings['split']}"
     )
-    write_text(folder.claim("report.html"), render_page(title, blocks))
+    write_text(folder / "report.html", render_page(title, blocks))
 
 
 def _findings(evaluation: Evaluation) -> list[Block]:

@@ -6,10 +6,17 @@ from urllib.parse import quote
 
 from ictal.detection.outputs import load_detection
 from ictal.errors import IctalError
-from ictal.events.receipts import find_receipts, output_path
+from ictal.events.receipts import REPORT_SUFFIX, find_receipts, output_path
 from ictal.files import write_text
 from ictal.reports.page import Link, Paragraph, Table, render_page
 from ictal.reports.summary import SUMMARY_COLUMNS, UNREVIEWED, burden, summarise, top_confidence
+
+_TITLE = "Seizure detection"
+
+
+def is_index(path: Path) -> bool:
+    """Tell whether `write_index` wrote this file."""
+    return f"<title>{_TITLE}".encode() in path.read_bytes()
 
 
 def write_index(folder: Path) -> Path:
@@ -23,7 +30,7 @@ def write_index(folder: Path) -> Path:
         except (IctalError, OSError) as error:
             problems.append(Paragraph(f"{name} is left out: {error}", is_notice=True))
             continue
-        report = output_path(receipt.stem, "_report.html")
+        report = output_path(receipt.stem, REPORT_SUFFIX)
         link = Link(name, quote(os.fsencode(report.relative_to(folder).as_posix())))
         rank = (round(top_confidence(detection), 2), burden(detection) or 0)
         ranked.append((rank, (link if report.exists() else name, *summarise(detection))))
@@ -33,7 +40,7 @@ def write_index(folder: Path) -> Path:
         *problems,
     ]
     path = folder / "index.html"
-    write_text(
-        path, render_page("Seizure detection", [*blocks, Table(("Recording", *SUMMARY_COLUMNS), rows)])
-    )
+    if path.exists() and not is_index(path):
+        raise IctalError(f"{path} was not written by ictal, so it is kept. Move it, then run this again.")
+    write_text(path, render_page(_TITLE, [*blocks, Table(("Recording", *SUMMARY_COLUMNS), rows)]))
     return path

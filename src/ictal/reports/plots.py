@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ictal.errors import OptionError
-from ictal.events.clock import Start, format_clock, seconds_of_day
+from ictal.events.clock import DAY_S, Start, format_clock, seconds_of_day
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
 from ictal.reports.montages import COLOURS, Montage, display_montages
@@ -217,7 +217,7 @@ def _draw_probability(axes: Axes, detection: "Detection") -> None:
 def _ticks(start: Start, start_s: float, stop_s: float, limit: int) -> list[float]:
     """Return at most about `limit` times that are round on the clock."""
     least_s = (stop_s - start_s) / limit
-    step_s = next((step for step in _TICK_STEPS_S if step >= least_s), math.ceil(least_s / 86400) * 86400)
-    offset_s = seconds_of_day(start) or 0
+    step_s = next((step for step in _TICK_STEPS_S if step >= least_s), math.ceil(least_s / DAY_S) * DAY_S)
+    offset_s = 0 if start is None else seconds_of_day(start)
     steps = range(math.ceil((max(start_s, 0) + offset_s) / step_s), int((stop_s + offset_s) // step_s) + 1)
     return [step * step_s - offset_s for step in steps]

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.event import Event
 from ictal.events.szcore import MISSING
 from ictal.events.tables import format_table
 from ictal.files import write_text
-from ictal.scoring.events import DAY_S, ratio
+from ictal.scoring.events import ratio
 from ictal.scoring.spans import Span, cut, merge, spans_of
-from ictal.scoring.summary import HOUR_S, Comparison
+from ictal.scoring.summary import Comparison
 
 TABLES = ("burden_by_day.tsv", "burden_by_hour.tsv")
 _COLUMNS = ("hours", "seizures", "seizure_s", "seizures_per_day", "burden")

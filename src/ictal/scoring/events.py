@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ictal.errors import OptionError
+from ictal.events.clock import DAY_S
 from ictal.events.event import Event
 from ictal.scoring.spans import Span, cut, merge, spans_of, split
 
-DAY_S = 86_400
 _GRID_HZ = 10
 
 

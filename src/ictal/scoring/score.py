@@ -8,7 +8,8 @@ from ictal.datasets.inventory import subject_in_path
 from ictal.errors import OptionError
 from ictal.files import PathLike
 from ictal.scoring.events import SZCORE, Tolerances
-from ictal.scoring.sources import Source, compare, compare_folders, load_side
+from ictal.scoring.folders import compare_folders
+from ictal.scoring.sources import Source, compare, load_side
 from ictal.scoring.summary import Scores, summarise
 
 

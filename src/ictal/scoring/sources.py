@@ -1,9 +1,6 @@
-"""Pairing labels with a detector's output, each of which may be a file, a folder or events in memory."""
+"""One recording's labels and a detector's output for it, each from a file or from memory."""
 
 import io
-import re
-import warnings
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,17 +10,14 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.datasets.inventory import subject_in_path
-from ictal.datasets.study import LabelledRecording, load_study
-from ictal.errors import IctalError, IctalWarning, LabelError, OptionError
+from ictal.errors import LabelError, OptionError
+from ictal.events.clock import DAY_S
 from ictal.events.event import Event
-from ictal.events.szcore import MISSING, event_stem, read_event_file
+from ictal.events.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
+from ictal.events.szcore import MISSING, read_event_file
 from ictal.files import PathLike
-from ictal.recordings.reading import read
-from ictal.scoring.events import DAY_S
 from ictal.scoring.summary import Comparison
 
-EVENTS, SCORES = "_events.tsv", "_scores.tsv"
 MAX_DURATION_S = 1000 * DAY_S
 _SLACK_S = 1.0
 """Tools round a recording's length differently."""
@@ -66,7 +60,7 @@ def load_side(source: Source, role: str) -> Side:
     side = Side(str(path), file.events, file.duration_s, file.start)
     if role == "reference" and not file.is_about_seizures:
         raise LabelError(f"{path} says nothing of seizures. If there are none, give it a row of type bckg.")
-    scores_path = path.with_name(path.name.removesuffix(EVENTS) + SCORES)
+    scores_path = path.with_name(path.name.removesuffix(EVENTS_SUFFIX) + SCORES_SUFFIX)
     if role == "found" and scores_path.exists():
         return replace(side, scores=_read_scores(scores_path))
     return side
@@ -107,94 +101,6 @@ def compare(name: str, subject: str, reference: Side, found: Side) -> Comparison
         scores=found.scores,
         start=reference.start or found.start,
     )
-
-
-def compare_folders(
-    reference: Path, found: Path, *, labels: PathLike | None, times: str | None, duration_s: float | None
-) -> tuple[list[Comparison], list[str]]:
-    """Pair each recording's labels with the event file at the same relative path, and list the problems."""
-    label_files = _event_files(reference, without=found)
-    if labels is None and label_files:
-        wanted, problems = _from_event_files(reference, label_files)
-    else:
-        wanted, problems = _from_study(reference, labels, times)
-    outputs = _event_files(found, without=reference)
-    unused = dict.fromkeys(outputs)
-    n_named = Counter(relative.name for relative, _, _ in wanted)
-    comparisons = []
-    for relative, subject, side in wanted:
-        # Many detectors write all their files into one folder.
-        is_flat = not (found / relative).exists() and n_named[relative.name] == 1
-        path = Path(relative.name) if is_flat and Path(relative.name) in unused else relative
-        unused.pop(path, None)
-        labelled = replace(side, duration_s=side.duration_s or duration_s)
-        name = relative.as_posix()
-        try:
-            if not (found / path).exists():
-                raise LabelError(f"{found / path} is missing.")
-            comparisons.append(compare(name, subject, labelled, load_side(found / path, "found")))
-        except (IctalError, OSError) as error:
-            try:
-                comparisons.append(compare(name, subject, labelled, Side("found")))
-                problems.append(f"{error} It counts as no detections.")
-            except LabelError as own:
-                problems.append(f"{own if str(own) == str(error) else f'{error} {own}'} It is left out.")
-    if not comparisons:
-        raise LabelError(
-            "\n".join(problems) or f"{reference} holds no `*{EVENTS}` and no labelled recording."
-        )
-    if unused:
-        message = f"{len(unused)} event files have no labels and are left out, first {found / min(unused)}."
-        warnings.warn(message, IctalWarning, stacklevel=3)
-    return comparisons, problems
-
-
-def output_stem(recording: LabelledRecording) -> Path:
-    """Return where a recording's outputs lie in a folder. An animal that shares a file has its own folder."""
-    relative = Path(recording.name)
-    stem = relative.parent / event_stem(relative)
-    return stem if recording.channels is None else file_name(recording.subject) / stem
-
-
-def file_name(subject: str) -> str:
-    """Return a subject's name in a form that is one harmless part of a path."""
-    return re.sub(r"[^\w.-]|^\.|\.$", "_", subject)[:60]
-
-
-def _event_files(folder: Path, *, without: Path) -> list[Path]:
-    """List a folder's event files, except hidden ones and those of another folder inside it."""
-    root, other = folder.resolve(), without.resolve()
-    inner = other.relative_to(root) if root in other.parents else None
-    paths = (path.relative_to(folder) for path in folder.rglob(f"*{EVENTS}"))
-    return sorted(
-        path
-        for path in paths
-        if not any(part.startswith(".") for part in path.parts) and inner not in path.parents
-    )
-
-
-def _from_event_files(folder: Path, paths: Sequence[Path]) -> tuple[list[tuple[Path, str, Side]], list[str]]:
-    wanted, problems = [], []
-    for relative in paths:
-        try:
-            side = load_side(folder / relative, "reference")
-        except (IctalError, OSError) as error:
-            problems.append(f"{error} It is left out.")
-        else:
-            wanted.append((relative, subject_in_path(folder.resolve().name / relative), side))
-    return wanted, problems
-
-
-def _from_study(
-    folder: Path, labels: PathLike | None, times: str | None
-) -> tuple[list[tuple[Path, str, Side]], list[str]]:
-    study = load_study(folder, labels=labels, times=times)
-    wanted = []
-    for labelled in study.recordings:
-        recording = read(labelled.path)
-        side = Side(labelled.name, labelled.events, recording.duration_s, recording.start)
-        wanted.append((Path(f"{output_stem(labelled)}{EVENTS}"), labelled.subject, side))
-    return wanted, list(study.problems)
 
 
 def _read_scores(path: Path) -> NDArray[np.float64]:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.event import Event
-from ictal.scoring.events import DAY_S, EventCounts, Tolerances, count_events, ratio
+from ictal.scoring.events import EventCounts, Tolerances, count_events, ratio
 from ictal.scoring.windows import Roc, mark_seconds, roc
 
 FIGURES = (
@@ -30,8 +31,6 @@ FIGURES = (
 
 COUNTS = ("recordings", "hours", "hours_not_judged", "seizures", "hits", "misses", "false_alarms")
 """What is added over subjects."""
-
-HOUR_S = 3600
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -69,9 +69,10 @@ class Session:
     def describe(self) -> Json:
         """Return all that the page needs to open the recording."""
         peaks, step_s = peak_scores(self._detection.scores, _OVERVIEW_COLUMNS)
+        start_time = self._recording.start_time
         return {
             "duration_s": self._recording.duration_s,
-            "clock_s": seconds_of_day(self._recording.start_time),
+            "clock_s": None if start_time is None else seconds_of_day(start_time),
             "montages": list(self._montages),
             "spacings_uv": SPACINGS_UV,
             "threshold": float(self._detection.threshold),
