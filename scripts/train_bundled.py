@@ -1,4 +1,4 @@
-"""Rebuild the bundled model: python scripts/train_bundled.py DATA [OUT]
+"""Rebuild the bundled model: python -m scripts.train_bundled DATA [OUT]
 
 DATA holds `chbmit`, `siena`, `onsets` and `background`, laid out as docs/model-card.md describes.
 """
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from training_material import BACKGROUND_SOURCES, describe_material
+from scripts.training_material import BACKGROUND_SOURCES, describe_material
 
 from ictal.detection.detector import BUNDLED_PATH, Detector
 from ictal.detection.tracking import EventRule, find_events
@@ -22,12 +22,12 @@ from ictal.training.tuning import HeldOut, calibrate
 
 # Half of the clips' seconds are seizure, so neither their prevalence nor their F1 says what suits monitoring.
 MONITORING_PREVALENCE = 0.003
-FALSE_ALARMS_PER_DAY = {BACKGROUND_SOURCES: 4.0, ("simulated",): 2.0}
-EDGE_ODDS = 0.3
+FALSE_ALARMS_PER_DAY = {BACKGROUND_SOURCES: 8.0, ("simulated",): 2.0}
+EDGE_ODDS = 0.5
 
 
 def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
-    """Fit, then lower the threshold for as long as the inner folds' false alarms stay within their budgets."""
+    """Fit, then lower the threshold while the inner folds' false alarms stay within their budgets."""
     fit = cross_fit(material, seed=0, n_threads=n_threads)
     real = [scores for part, scores in fit.held_out if str(part.source.path) != "simulated"]
     calibration = calibrate(real, MONITORING_PREVALENCE)

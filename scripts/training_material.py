@@ -31,12 +31,14 @@ RATE_HZ = 128
 N_VARIED_COPIES = 3
 N_SIMULATED_PEOPLE = 40
 SIMULATED_S = 2700
+# The patients' own seizure-free EEG is the hardest, and would be swamped by 150 other people's.
+OTHER_SOURCES_WEIGHT = 0.1
 _LEAD_IN_S = 480
 
 
 @dataclass(frozen=True)
 class Clip:
-    """Bipolar pairs at `RATE_HZ`. `kind` is plain, varied or simulated; `original` is the file's fingerprint."""
+    """Bipolar pairs at `RATE_HZ`. `kind` is plain, varied or simulated; `original` is a fingerprint."""
 
     source: str
     person: str
@@ -149,11 +151,12 @@ def describe_clip(clip: Clip, recipe: Recipe, folder: Path) -> Described:
     described = describe_recording(
         labelled, Continued(recording), montage, recipe=recipe, rate_hz=RATE_HZ, any_scalp=True, folder=folder
     )
-    return replace(described, recording_hash=clip.original or described.recording_hash)
+    weight = 1.0 if clip.source in SEIZURE_SOURCES else OTHER_SOURCES_WEIGHT
+    return replace(described, recording_hash=clip.original or described.recording_hash, weight=weight)
 
 
 def describe_material(data: Path, recipe: Recipe, folder: Path) -> list[Described]:
-    """Return the features of all the material. A part's `source.path` is its source, `source.name` its kind."""
+    """Return all the features. A part's `source.path` is its source, and `source.name` its kind."""
     people = [
         (person, source)
         for source in SEIZURE_SOURCES + BACKGROUND_SOURCES

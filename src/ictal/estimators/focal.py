@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ictal.estimators.focal_loss import focal_derivatives, focal_probabilities
 
+_ROWS_PER_BIN = 64
+
 
 class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Boosted trees that attend to the rows they misjudge. Several classes go one against the rest.
@@ -90,11 +92,19 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError(f"Training needs two classes or more, got one class: {self.classes_[0]}.")
-        matrix = xgboost.QuantileDMatrix(rows, max_bin=self.max_bin, nthread=self.n_jobs)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        matrix = self._bin(rows, seed)
         targets = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
         self.boosters_ = [self._boost(matrix, labels == target, weights, seed) for target in targets]
         return self
+
+    def _bin(self, rows: NDArray[np.float32], seed: int) -> xgboost.DMatrix:
+        # Finding the bins' edges in all rows can take as long as growing the trees, and a sample will do.
+        n_sampled, edges = _ROWS_PER_BIN * self.max_bin, None
+        if len(rows) > 2 * n_sampled:
+            sample = np.random.default_rng(seed).choice(rows, n_sampled, replace=False)
+            edges = xgboost.QuantileDMatrix(sample, max_bin=self.max_bin, nthread=1)
+        return xgboost.QuantileDMatrix(rows, ref=edges, max_bin=self.max_bin, nthread=self.n_jobs)
 
     def _boost(
         self, matrix: xgboost.DMatrix, positive: NDArray[np.bool_], weights: NDArray[np.float64], seed: int
@@ -107,7 +117,7 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return gradient, np.maximum(hessian, 1e-16, out=hessian)
 
         settings = {
-            # Starting from a rare class's prior would put all of it where the Hessian is negative, and nothing
+            # Starting from a rare class's prior would put all of it where the Hessian is negative: nothing
             # would be learnt. These two start at margin 0, and the step limit tames a floored Hessian.
             "objective": "binary:logistic",
             "base_score": 0.5,

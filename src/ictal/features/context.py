@@ -4,6 +4,8 @@ NaN marks what can't be judged, and is left out. Sums run in a fixed order and k
 second's result is bit-identical however the recording is cut.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,7 @@ class Timeline:
     """Series of shape (..., n_seconds), to be averaged around the seconds from index `start` to `stop`."""
 
     def __init__(self, series: Series, judged: NDArray[np.bool_], start: int, stop: int) -> None:
+        self._series = series
         self._zeroed = np.where(judged, series, np.float32(0))
         self._judged = judged.astype(np.float32)
         self._start, self._stop = start, stop
@@ -29,6 +32,11 @@ class Timeline:
         totals, counts = (self._sum(values, first_s, last_s) for values in (self._zeroed, self._judged))
         with np.errstate(invalid="ignore"):
             return np.divide(totals, counts, out=totals)
+
+    def extreme(self, first_s: int, last_s: int, pick: np.ufunc) -> Series:
+        """Return the least (`np.fmin`) or the greatest (`np.fmax`) value in the same span as `mean`."""
+        shifts = range(first_s, last_s + 1)
+        return reduce(pick, (self._series[..., self._start + shift : self._stop + shift] for shift in shifts))
 
     def _sum(self, values: Series, first_s: int, last_s: int) -> Series:
         totals = np.zeros((*values.shape[:-1], self._stop - self._start), dtype=np.float32)
@@ -63,15 +71,22 @@ class Background:
         means = np.empty((len(past) // BLOCK_S, past[0].size), dtype=np.float32)
         _average_middle_axis(np.ascontiguousarray(past).reshape(len(means), BLOCK_S, -1), means)
         by_feature = np.ascontiguousarray(means.reshape(len(means), *past.shape[1:]).T)
-        windows = np.lib.stride_tricks.sliding_window_view(by_feature, N_BACKGROUND_BLOCKS, axis=-1)
-        self._ranked = np.sort(windows, axis=-1)
+        self._blocks = np.lib.stride_tricks.sliding_window_view(by_feature, N_BACKGROUND_BLOCKS, axis=-1)
+        self._ranked = np.sort(self._blocks, axis=-1)
+
+    def latest(self, n_blocks: int, chosen: slice | list[int], pick: np.ufunc) -> Series:
+        """Return the least (`np.fmin`) or the greatest (`np.fmax`) of the latest blocks, shaped as `quantile`."""
+        return self._per_second(reduce(pick, np.moveaxis(self._blocks[..., -n_blocks:][chosen], -1, 0)))
 
     def quantile(self, share: float, chosen: slice | list[int]) -> Series:
         """Return a quantile of the chosen features: (n_chosen, n_channels, n_seconds), NaN with no past."""
         ranked = self._ranked[chosen]
         n_known = (~np.isnan(ranked[:1])).sum(axis=-1, keepdims=True)
         ranks = np.rint(share * np.maximum(n_known - 1, 0)).astype(np.intp)
-        return np.repeat(np.take_along_axis(ranked, ranks, axis=-1)[..., 0], self._seconds_per_block, axis=-1)
+        return self._per_second(np.take_along_axis(ranked, ranks, axis=-1)[..., 0])
+
+    def _per_second(self, per_block: Series) -> Series:
+        return np.repeat(per_block, self._seconds_per_block, axis=-1)
 
 
 @kernel()

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from ictal.features.context import BACKGROUND_HISTORY_S, Timeline
 from ictal.features.rhythm import RATE_HZ, rhythm_features
 from ictal.models.step import Rows, Step
-from ictal.recipes.default_rows import AHEAD_S, channel_rows
+from ictal.recipes.default_rows import AHEAD_S, NEEDS_BACKGROUND, columns_of, row_parts
 from ictal.recipes.recipe import Recipe, TrainingRows, log_odds, mean_of_judged
 
-_SMOOTHING_S = (4, 4)
+# Mostly ahead, since a seizure is marked from its first faint change, some seconds before it is plain.
+_SMOOTHING_S = (1, 4)
 _N_LEADING_CHANNELS = 3
+_LEADERS_SHARE = 0.7
+_HIDDEN_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +34,7 @@ class Default(Recipe):
     name = "default"
     rate_hz = RATE_HZ
     lowpass_hz = 37.0
-    max_rows = 240_000
+    max_rows = 180_000
     mines = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
     evidence_context_s = _SMOOTHING_S
@@ -41,33 +44,42 @@ class Default(Recipe):
 
     def rows(self, features: Rows, first_s: int, wanted: NDArray[np.intp], channels: Sequence[str]) -> Rows:
         start, stop = int(wanted[0]), int(wanted[-1]) + 1
-        rows = channel_rows(features, first_s, start, stop, channels)
+        rows = np.concatenate(list(row_parts(features, first_s, start, stop, channels).values())).T
         return rows if len(wanted) == stop - start else rows[wanted - start]
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
         from ictal.estimators.focal import FocalXGBClassifier
         from ictal.models.export_trees import export_focal
 
-        n_trees = 40 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.5, 60, 300))
+        n_trees = 30 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.7, 50, 250))
+        is_large = len(training.rows) > 40_000
         trees = FocalXGBClassifier(
             gamma=self.gamma,
             n_estimators=n_trees,
-            learning_rate=min(0.3, 24 / n_trees),
-            max_depth=5,
-            subsample=0.7,
-            colsample_bytree=0.3,
+            learning_rate=min(0.3, 22 / n_trees),
+            # Deep trees on few columns each carry over to new people better than shallow ones on many.
+            max_depth=7 if is_large else 5,
+            min_child_weight=len(training.rows) / 10_000,
+            subsample=0.6,
+            colsample_bytree=0.15,
             reg_lambda=20,
-            max_bin=64,
+            max_bin=64 if is_large else 32,
             random_state=seed,
             n_jobs=n_threads,
         )
-        return export_focal(trees.fit(training.rows, training.classes, training.weights))
+        # Clips often start with their seizure. Hiding the background at random keeps its absence from
+        # meaning anything, and teaches the trees to judge a recording's first seconds.
+        rows = training.rows.copy()
+        hidden = np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < _HIDDEN_SHARE)
+        rows[np.ix_(hidden, columns_of(NEEDS_BACKGROUND))] = np.nan
+        return export_focal(trees.fit(rows, training.classes, training.weights))
 
     def evidence(self, probabilities: NDArray[np.float64]) -> Rows:
+        by_channel = log_odds(probabilities).astype(np.float32)
+        leading = -np.sort(-by_channel, axis=1)[:, :_N_LEADING_CHANNELS]
+        # The other channels have a say too: seizures spread, and a loose electrode does not.
+        pooled = _LEADERS_SHARE * mean_of_judged(leading) + (1 - _LEADERS_SHARE) * mean_of_judged(by_channel)
         before_s, after_s = _SMOOTHING_S
-        by_channel = np.ascontiguousarray(log_odds(probabilities).T, dtype=np.float32)
-        judged = ~np.isnan(by_channel)
-        start, stop = before_s, len(probabilities) - after_s
-        smooth = Timeline(by_channel, judged, start, stop).mean(-before_s, after_s)
-        leading = -np.sort(np.where(judged[:, start:stop], -smooth, np.nan), axis=0)[:_N_LEADING_CHANNELS]
-        return mean_of_judged(leading.T)
+        own = slice(before_s, len(pooled) - after_s)
+        smooth = Timeline(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
+        return np.where(np.isnan(pooled[own]), np.nan, smooth)

@@ -1,84 +1,88 @@
-"""A channel's row for the default detector: what it shows now, against its past and the other channels."""
+"""A channel's row for the default detector: what it shows now, against its past and the other channels.
+
+Features are logarithms, so each difference here is a ratio. Elapsed time is never among them.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from ictal.features.context import Background, Series, Timeline, channel_mean
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, Series, Timeline, channel_mean
 from ictal.features.rhythm import BANDS, LEVELS, NAMES
 from ictal.recordings.montage import mirror_name
 
 AHEAD_S = 4
-_BEHIND_S = 20
+NEEDS_BACKGROUND = ("rise", "band_rise", "record", "now", "lasting", "recent", "fall")
+"""The parts of a row that are missing for the first half minute of signal."""
 
-_BANDS, _LEVELS, _SHAPES = slice(len(BANDS)), slice(len(LEVELS)), slice(len(LEVELS), len(NAMES))
-_POWER = NAMES.index("power")
+_BEHIND_S = 20
 
 
 def _columns(*names: str) -> list[int]:
     return [NAMES.index(name) for name in names]
 
 
-_SUMMARY = _columns(
-    "power_3hz",
-    "power_5hz",
-    "power_15hz",
-    "power_32hz",
-    "slope_power",
-    "quietest_power",
-    "periodicity",
-    "slope_periodicity",
-    "spike_periodicity",
-    "peak_frequency",
-)
+_BANDS, _LEVELS, _SHAPES = slice(len(BANDS)), slice(len(LEVELS)), slice(len(LEVELS), len(NAMES))
+_POWER, _SLOPE_POWER = _columns("power", "slope_power")
+_SUMMARY = [
+    *_columns("power_3hz", "power_5hz", "power_15hz", "power_32hz", "slope_power", "quietest_power"),
+    *_columns("periodicity", "slope_periodicity", "spike_periodicity", "peak_frequency"),
+]
 _PACE = _columns("period", "slope_period", "spike_period", "peak_frequency", "power", "slope_power")
-
-
-def channel_rows(features: Series, first_s: int, start: int, stop: int, channels: Sequence[str]) -> Series:
-    return np.concatenate(list(row_parts(features, first_s, start, stop, channels).values())).T
 
 
 def row_parts(
     features: Series, first_s: int, start: int, stop: int, channels: Sequence[str]
 ) -> dict[str, Series]:
+    """Return the parts of the rows from index `start` to `stop`, each (n_columns, n_channels, n_seconds)."""
     series = np.ascontiguousarray(features[start - _BEHIND_S : stop + AHEAD_S].T)
     judged, span = ~np.isnan(series[0]), (_BEHIND_S, _BEHIND_S + stop - start)
     near = Timeline(series, judged, *span).mean(-AHEAD_S, AHEAD_S)
     summary = Timeline(series[_SUMMARY], judged, *span)
     background = Background(features, first_s, first_s + start, first_s + stop)
+    # A seizure raises the levels, so a low quantile of them resists a long one better than the median does.
     usual = np.concatenate([background.quantile(0.3, _LEVELS), background.quantile(0.5, _SHAPES)])
-    rise = near - usual
-    record = near - background.quantile(0.9, slice(None))
-    pace = series[_PACE]
-    jitter = np.abs(pace - np.roll(pace, 1, axis=-1))
+    rise, record = near - usual, near - background.quantile(0.9, slice(None))
+    near_summary, usual_summary = near[_SUMMARY], usual[_SUMMARY]
+    jitter = np.abs(np.diff(series[_PACE], prepend=np.float32(np.nan)))
     mirrors, has_mirror = _mirrors(tuple(channels))
-    near_summary, rise_summary, usual_summary = near[_SUMMARY], rise[_SUMMARY], usual[_SUMMARY]
     return {
-        "own": series[[NAMES.index("slope_power")], :, span[0] : span[1]] - near[_POWER],
+        "own": series[[_SLOPE_POWER], :, slice(*span)] - near[_POWER],
         "size": near[len(BANDS) : len(LEVELS)],
         "spectrum": near[_BANDS] - near[_POWER],
         "shape": near[_SHAPES],
-        "rise": rise,
-        "peak_rise": np.stack(
-            [
-                rise[:4].max(axis=0),
-                rise[3:7].max(axis=0),
-                rise[6:11].max(axis=0),
-                rise[1:10].max(axis=0) - rise[:12].min(axis=0),
-                rise[1:9].max(axis=0) - rise[11],
-                rise[1:9].max(axis=0) - rise[0],
-            ]
-        ),
-        "record": np.concatenate([record[_SUMMARY[:-1]], record[1:10].max(axis=0)[None]]),
-        "now": summary.mean(-1, 1) - usual_summary,
+        # A seizure evolves smoothly; artefacts come in bursts.
         "trend": summary.mean(1, AHEAD_S) - summary.mean(-8, -1),
-        "lasting": summary.mean(-_BEHIND_S, 0) - usual_summary,
         "jitter": Timeline(jitter, ~np.isnan(jitter[0]), *span).mean(-8, AHEAD_S),
+        "range": summary.extreme(-AHEAD_S, AHEAD_S, np.fmax) - summary.extreme(-AHEAD_S, AHEAD_S, np.fmin),
         "focus": near_summary - channel_mean(near_summary),
-        "spread": np.broadcast_to(channel_mean(rise_summary), rise_summary.shape),
         "mirror": (near_summary - near_summary[:, mirrors]) * has_mirror,
+        "rise": rise,
+        "band_rise": _strongest_bands(rise),
+        "record": np.concatenate([record[_SUMMARY[:-1]], record[1:10].max(axis=0, keepdims=True)]),
+        "now": summary.mean(-1, 1) - usual_summary,
+        "lasting": summary.mean(-_BEHIND_S, 0) - usual_summary,
+        # Sleep and post-ictal slowing stand above the background too, but not above the last minute.
+        "recent": near_summary - background.latest(2, _SUMMARY, np.fmin),
+        "fall": near_summary - background.latest(5, _SUMMARY, np.fmax),
     }
+
+
+def columns_of(names: Sequence[str]) -> list[int]:
+    """Return the columns of a row that belong to the named parts."""
+    features = np.zeros((BACKGROUND_HISTORY_S + 1 + AHEAD_S, 1, len(NAMES)), dtype=np.float32)
+    parts = row_parts(features, 0, BACKGROUND_HISTORY_S, BACKGROUND_HISTORY_S + 1, ["any"])
+    owners = [name for name, part in parts.items() for _ in part]
+    return [column for column, owner in enumerate(owners) if owner in names]
+
+
+def _strongest_bands(rise: Series) -> Series:
+    """A rhythm raises one band, wherever it lies; muscle and movement raise the top, the bottom or all."""
+    rhythmic = rise[1:9].max(axis=0)
+    slow, middle, fast = (rise[bands].max(axis=0) for bands in (slice(4), slice(3, 7), slice(6, 11)))
+    rivals = rise[_BANDS].min(axis=0), rise[len(BANDS) - 1], rise[0]
+    return np.stack([slow, middle, fast, *(rhythmic - rival for rival in rivals)])
 
 
 @lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ictal.models.step import Rows, Step
 
-Layout = Literal["per_channel", "side_by_side", "sequence"]
+Layout = Literal["per_channel", "side_by_side"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,7 +67,10 @@ class Recipe(ABC):
     """Train on every n-th second: the window's length, for a method whose windows do not overlap."""
 
     layout: ClassVar[Layout] = "per_channel"
-    """`per_channel` serves any montage. The others fix the channels, and make one row of a window."""
+    """`per_channel` serves any montage. `side_by_side` fixes the channels, and makes one row of a window.
+
+    A method that reads a sequence lays its steps out along the row, as the Elman network's does.
+    """
 
     leads: ClassVar[tuple[str, ...] | None] = None
     """The bipolar pairs that the method uses where the recordings have them. None: all."""

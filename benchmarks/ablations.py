@@ -1,0 +1,141 @@
+"""Each idea of the default detector against its absence: python -m benchmarks.ablations DATA CLIP_BENCHMARK.py
+
+The folds are those of `accuracy`. To save time the models get a quarter of the rows, and no threshold.
+"""
+
+import runpy
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.accuracy import N_FOLDS, UNSEEN_SEEDS, assign_folds, simulated_night, benchmark_folders
+from ictal.datasets.continuity import Continued
+from ictal.datasets.study import LabelledRecording, load_study
+from ictal.parallel import Workers, map_threads
+from ictal.recipes.default import Default
+from ictal.recipes.default_rows import NEEDS_BACKGROUND, columns_of
+from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import scalp_montage
+from ictal.training.described import Described, describe_recording, describe_study
+from ictal.training.fitting import cross_fit
+from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
+from scripts.training_material import describe_material
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ablated(Default):
+    dropped: tuple[str, ...] = ()
+    mines: bool = True
+    pools: bool = True
+
+    max_rows = Default.max_rows // 4
+    tuning_folds = 0
+
+    def fit(self, training, **settings):
+        rows = training.rows.copy()
+        rows[:, columns_of(self.dropped)] = 0
+        return super().fit(replace(training, rows=rows), **settings)
+
+    def evidence(self, probabilities):
+        before_s, after_s = self.evidence_context_s
+        return (
+            super().evidence(probabilities)
+            if self.pools
+            else Recipe.evidence(self, probabilities[before_s:-after_s])
+        )
+
+
+def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence[Described], int]]:
+    recipes = {
+        "Everything": Ablated(),
+        "Log-loss for focal loss": Ablated(gamma=0),
+        "No background": Ablated(dropped=NEEDS_BACKGROUND),
+        "No comparison with the last minute": Ablated(dropped=("recent", "fall")),
+        "No trend, jitter or range": Ablated(dropped=("trend", "jitter", "range")),
+        "No rhythm or sharpness of its own": Ablated(dropped=("shape",)),
+        "No comparison between channels": Ablated(dropped=("focus", "mirror")),
+        "No mining or channel weights": Ablated(mines=False),
+        "Mean of channels, unsmoothed": Ablated(pools=False),
+    }
+    materials = {
+        "No varied copies": [part for part in material if part.source.name != "varied"],
+        "No simulated nights": [part for part in material if part.source.name != "simulated"],
+        "All sources weighted alike": [replace(part, weight=1.0) for part in material],
+    }
+    return (
+        {name: (recipe, material, 0) for name, recipe in recipes.items()}
+        | {name: (Ablated(), parts, 0) for name, parts in materials.items()}
+        | {"Everything, another seed": (Ablated(), material, 1)}
+    )
+
+
+def table_row(
+    recipe: Ablated,
+    material: Sequence[Described],
+    seed: int,
+    tests: Sequence[tuple[str, int, Described]],
+    folds: dict[str, int],
+) -> list[str]:
+    def judge_fold(fold: int) -> list[tuple[str, np.ndarray]]:
+        parts = [replace(part, recipe=recipe) for part in material if folds.get(part.subject) != fold]
+        step = cross_fit(parts, seed=seed, n_threads=1).step
+        judged = []
+        for source, _, part in (test for test in tests if test[1] == fold):
+            roles, evidence = label_seconds(part), replace(part, recipe=recipe).judge(step).evidence
+            judged.append(
+                (source, np.c_[roles == SEIZURE, np.nan_to_num(evidence, nan=-99)][roles != UNUSED])
+            )
+        return judged
+
+    pieces = defaultdict(list)
+    for source, seconds in (
+        pair for judged in map_threads(judge_fold, range(N_FOLDS), None) for pair in judged
+    ):
+        pieces[source].append(seconds)
+    seconds = {source: np.concatenate(parts).T for source, parts in pieces.items()}
+    ictal_scores = np.concatenate(
+        [seconds[source][1, seconds[source][0] > 0] for source in ("chbmit", "siena")]
+    )
+    return [
+        *(f"{roc_auc_score(*seconds[source]):.3f}" for source in ("chbmit", "siena")),
+        *(
+            f"{(ictal_scores > np.quantile(seconds[source][1], 0.999)).mean():.0%}"
+            for source in ("background", "simulated")
+        ),
+    ]
+
+
+def main(data: Path, yardstick: dict, scratch: Path) -> None:
+    folds, folders = assign_folds(data), benchmark_folders(data, yardstick, scratch)
+    sources = {
+        labelled: name
+        for name in ("chbmit", "siena", "background")
+        for labelled in load_study(folders[name]).recordings
+    }
+    material = describe_material(data, Default(), scratch)
+    with describe_study(list(sources), Default(), workers=Workers()) as (described, _):
+        tests = [(sources[part.source], folds[part.subject], part) for part in described]
+        for seed in UNSEEN_SEEDS:
+            night, labelled = (
+                simulated_night(seed),
+                LabelledRecording(path=scratch, name="", subject="", events=()),
+            )
+            settings = {"recipe": Default(), "rate_hz": Default.rate_hz, "any_scalp": True, "folder": scratch}
+            part = describe_recording(labelled, Continued(night), scalp_montage(night.labels), **settings)
+            tests.append(("simulated", seed % N_FOLDS, part))
+        print(
+            "| Variant | AUROC chbmit | AUROC siena | Above real background | Above simulated nights |\n|---|---|---|---|---|"
+        )
+        for name, variant in variants(material).items():
+            print("|", " | ".join([name, *table_row(*variant, tests, folds)]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(sys.argv[1]), runpy.run_path(sys.argv[2]), Path(name))
