@@ -1,6 +1,6 @@
-"""Each idea of the default detector against its absence: python -m benchmarks.ablations DATA CLIP_BENCHMARK.py
+"""Each idea against its absence: python -m benchmarks.ablations DATA CLIP_BENCHMARK.py
 
-The folds are those of `accuracy`. To save time the models get a quarter of the rows, and no threshold.
+The folds are those of `accuracy`. To save time the models get a third of the rows, and no threshold.
 """
 
 import runpy
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy import N_FOLDS, UNSEEN_SEEDS, assign_folds, simulated_night, benchmark_folders
+from benchmarks.accuracy import N_FOLDS, UNSEEN_SEEDS, assign_folds, benchmark_folders, simulated_night
 from ictal.datasets.continuity import Continued
 from ictal.datasets.study import LabelledRecording, load_study
 from ictal.parallel import Workers, map_threads
@@ -34,7 +34,7 @@ class Ablated(Default):
     mines: bool = True
     pools: bool = True
 
-    max_rows = Default.max_rows // 4
+    max_rows = Default.max_rows // 3
     tuning_folds = 0
 
     def fit(self, training, **settings):
@@ -130,7 +130,8 @@ def main(data: Path, yardstick: dict, scratch: Path) -> None:
             part = describe_recording(labelled, Continued(night), scalp_montage(night.labels), **settings)
             tests.append(("simulated", seed % N_FOLDS, part))
         print(
-            "| Variant | AUROC chbmit | AUROC siena | Above real background | Above simulated nights |\n|---|---|---|---|---|"
+            "| Variant | AUROC chbmit | AUROC siena | Above real background | Above simulated nights |\n"
+            "|---|---|---|---|---|"
         )
         for name, variant in variants(material).items():
             print("|", " | ".join([name, *table_row(*variant, tests, folds)]), "|", flush=True)

@@ -1,6 +1,5 @@
-"""Seconds that the papers' estimators take. `python benchmarks/estimators.py [BONN_FOLDER]` prints them."""
+"""Seconds that the papers' estimators take."""
 
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -62,10 +61,3 @@ def _seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    for name, estimator in ESTIMATORS.items():
-        print("{:30} fit {:6.2f} s   predict {:6.3f} s".format(name, *fit_and_predict_seconds(estimator)))
-    for folder in sys.argv[1:]:
-        print(f"genetic algorithm on Bonn: {genetic_algorithm_seconds(Path(folder)):.1f} s")

@@ -26,7 +26,7 @@ import sys, pathlib, mne
 for path in pathlib.Path(sys.argv[1]).glob("*.?df"):
     mne.io.read_raw(path, preload=True, verbose="error").filter(0.5, 40, verbose="error")
 """
-_MNE_OPENS = "import sys, pathlib, mne; [mne.io.read_raw(p, verbose='error') for p in pathlib.Path(sys.argv[1]).glob('*.edf')]"
+_MNE_OPENS = "import sys, mne; [mne.io.read_raw(path, verbose='error') for path in sys.argv[1:]]"
 
 
 class Row(NamedTuple):
@@ -40,7 +40,7 @@ class Row(NamedTuple):
 def run(
     *command: object, repeats: int = 1, fresh: Path | None = None, **environment: str
 ) -> tuple[float, float]:
-    """Return the least wall time of a process, and its peak memory in MB. `fresh` is removed before each run."""
+    """Return a process's least wall time, and its peak memory in MB. `fresh` is removed before each run."""
     results = []
     for _ in range(repeats):
         if fresh:
@@ -119,12 +119,13 @@ def other_files(yardstick, scratch: Path) -> Iterator[Row]:
     write_edf(ictal.simulate(30, seizures=0), folder / "0.edf")
     for number in range(1, 5000):
         (folder / f"{number}.edf").hardlink_to(folder / "0.edf")
-    inspect = run(*ICTAL, "inspect", *sorted(folder.iterdir())[:1000], repeats=2)
+    thousand = sorted(folder.iterdir())[:1000]
+    inspect = run(*ICTAL, "inspect", *thousand, repeats=2)
     yield Row(
         "`inspect`, 1,000 files",
         *inspect,
         "MNE opens them",
-        run(sys.executable, "-c", _MNE_OPENS, folder)[0] / 5,
+        run(sys.executable, "-c", _MNE_OPENS, *thousand)[0],
     )
     yield compare("5,000 files of 30 s")
 

@@ -66,10 +66,8 @@ def fitting(_, __) -> Iterator[Row]:
     )
     for name, estimator in estimators.ESTIMATORS.items():
         fit_s, apply_s = estimators.fit_and_predict_seconds(estimator)
-        yield Row(
-            f"{name}, fit on {estimators.N_ROWS:,} rows ({_format_time(apply_s)} to apply to {estimators.N_APPLIED:,})",
-            fit_s,
-        )
+        applied = f"{_format_time(apply_s)} to apply to {estimators.N_APPLIED:,}"
+        yield Row(f"Fit on {estimators.N_ROWS:,} rows: {name} ({applied})", fit_s)
 
 
 def pages(yardstick, scratch: Path) -> Iterator[Row]:

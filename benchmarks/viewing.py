@@ -1,10 +1,9 @@
-"""Time the review page and the report on a long recording: `python benchmarks/viewing.py DAY.edf`."""
+"""Time the review page and the report on a long recording."""
 
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -70,13 +69,3 @@ def report_s(recording: Path, report: Path) -> float:
     began = time.perf_counter()
     ictal.reports.write_report(source, replace(found, events=events), report)
     return time.perf_counter() - began
-
-
-if __name__ == "__main__":
-    day = Path(sys.argv[1])
-    with tempfile.TemporaryDirectory() as folder:
-        html = Path(folder, "report.html")
-        print(
-            f"Report with {N_EVENTS} events: {report_s(day, html):.1f} s, {html.stat().st_size / 1e6:.1f} MB"
-        )
-        print(f"Page turn: {1000 * page_turn_s(day, Path(folder)):.0f} ms")

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scripts.training_material import BACKGROUND_SOURCES, describe_material
 
 from ictal.detection.detector import BUNDLED_PATH, Detector
 from ictal.detection.tracking import EventRule, find_events
@@ -19,6 +18,7 @@ from ictal.scoring.events import DAY_S, count_events
 from ictal.training.described import Described
 from ictal.training.fitting import assemble, cross_fit
 from ictal.training.tuning import HeldOut, calibrate
+from scripts.training_material import BACKGROUND_SOURCES, describe_material
 
 # Half of the clips' seconds are seizure, so neither their prevalence nor their F1 says what suits monitoring.
 MONITORING_PREVALENCE = 0.003

@@ -82,9 +82,8 @@ def _describe_waveforms(windows: _Lanes, taper: _Lanes, tapered: _Lanes, feature
     slope = np.empty((n_samples, _LANES), dtype=np.float32)
     slow = np.empty((n_samples // 2, _LANES), dtype=np.float32)
     sums = np.empty((8, _LANES), dtype=np.float32)
-    n_lanes = signal.shape[1] + (
-        n_samples < 0
-    )  # Hidden from the compiler, which would unroll and not vectorise.
+    # Taken from an argument: given a constant, the compiler would unroll the loops and not vectorise them.
+    n_lanes = features.shape[2]
     for group in range(len(features)):
         out = features[group]
         for lane in range(n_lanes):
@@ -110,7 +109,7 @@ def _describe_waveforms(windows: _Lanes, taper: _Lanes, tapered: _Lanes, feature
         for at in range(n_samples):
             for lane in range(n_lanes):
                 tapered[group, at, lane] = signal[at, lane] * taper[at]
-        # Delta and theta rhythms show in the signal, faster ones in its slope, and spikes in the slope's size.
+        # Slow rhythms show in the signal, faster ones in its slope, and spikes in the slope's size.
         for at in range(n_samples // 4):
             for lane in range(n_lanes):
                 slow[at, lane] = (signal[4 * at, lane] + signal[4 * at + 1, lane]) + (
