@@ -67,6 +67,15 @@ def test_a_recording_is_unlabelled_until_something_is_decided_or_it_is_marked(wr
     assert reviewed_labels(folder) == {}
 
 
+def test_two_reviews_of_one_recording_do_not_hide_each_other(writer):
+    other = replace(writer, path=writer.path.with_name("again_review.jsonl"))
+    writer.decide(decided("accepted", 100, 130))
+    other.decide(decided("accepted", 300, 330))
+
+    with pytest.raises(LabelError, match="another review"):
+        reviewed_labels(writer.path.parent)
+
+
 def test_undo_steps_back_through_every_state_and_only_appends(writer):
     writer.decide(decided("accepted", 100, 130))
     writer.decide(decided("rejected", 100, 130))

@@ -246,5 +246,11 @@ def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
             )
         detections = events_path(path.with_name(path.name.removesuffix(SUFFIX)))
         detected = read_event_file(detections).events if detections.exists() else ()
-        labels |= dict.fromkeys(copies, review.labels(detected))
+        events = review.labels(detected)
+        for copy in copies:
+            if labels.setdefault(copy, events) != events:
+                raise LabelError(
+                    f"{path} differs from another review of {copy} in {folder}. Name a sub-folder that holds "
+                    "one, or for several animals in a file, enter each one's seizures in the sheet."
+                )
     return labels
