@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 
+import numpy as np
 import pytest
 
 import ictal
@@ -22,6 +23,7 @@ WRITERS = [
     "train DATA --per-subject --out OUT",
     "evaluate DATA --out OUT",
     "score DATA DATA --burden OUT",
+    "segments train DATA --out OUT/m.ictal",
     "segments evaluate DATA --out OUT",
     "reproduce gaidar2020 --data DATA --out OUT",
 ]
@@ -67,7 +69,7 @@ def test_a_read_only_folder_is_refused_before_the_work(call, study, tmp_path, ru
     assert result.stderr == f"Can't write in {tmp_path}: Read-only file system. Name another folder.\n"
 
 
-@pytest.mark.parametrize("call", ["train DATA --out OUT"])
+@pytest.mark.parametrize("call", ["train DATA --out OUT", "segments train DATA --out OUT"])
 def test_a_model_never_replaces_another_kind_of_file(call, study, tmp_path, run_ictal):
     (tmp_path / "seizures.csv").write_text("notes")
 
@@ -132,6 +134,25 @@ def test_a_name_that_is_not_text_passes_through_every_command(study, tmp_path, r
     assert [(result.exit_code, result.stderr) for result in results] == [(0, "")] * 4
     assert (found / name / "night_events.tsv").exists()
     assert sorted(path.name for path in (tmp_path / "models").iterdir()) == ["Zoë B.ictal", "caf%E9.ictal"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_classes_may_have_names_that_a_figure_cannot_draw(tmp_path, run_ictal):
+    noise = np.random.default_rng(0)
+    for scale, name in enumerate(["陈", os.fsdecode(b"caf\xe9")], start=1):
+        (tmp_path / "clips" / name).mkdir(parents=True)
+        for n in range(6):
+            np.save(tmp_path / "clips" / name / f"{n}.npy", noise.normal(0, 10**scale, 1024))
+    clips, model = (tmp_path / "clips", "--rate", 128), tmp_path / "m.ictal"
+
+    results = [
+        run_ictal("segments", "evaluate", *clips, "--folds", 2, "--out", tmp_path / "out"),
+        run_ictal("segments", "train", *clips, "--out", model),
+        run_ictal("segments", "predict", *clips, "--model", model),
+    ]
+
+    assert [(result.exit_code, result.stderr) for result in results] == [(0, "")] * 3
+    assert "陈" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("call", ["inspect DATA", "detect DATA --out OUT", "watch DATA --idle 0"])

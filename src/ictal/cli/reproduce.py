@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, say, show_table, workers_with_progress
+from ictal.cli.console import finish, say, show_table, workers_with_progress
 from ictal.recipes import RECIPES
 
 
@@ -29,7 +29,6 @@ def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> 
     """
     from ictal.reports.papers import headline, shown_rows, write_reproduction
 
-    out.mkdir(parents=True, exist_ok=True)
     with workers_with_progress(jobs) as workers:
         found = import_module(f"ictal.evaluation.papers.{name}").reproduce(data, seed, workers)
     write_reproduction(found, out)
@@ -38,7 +37,4 @@ def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> 
         say(f"\n{table.title}")
         show_table(table.header, shown_rows(table))
     say(f"\n{headline(found)}\nReport: {out / 'report.html'}")
-    for line in found.problems:
-        complain(line)
-    if found.problems:
-        raise click.exceptions.Exit(1)
+    finish(found.problems)

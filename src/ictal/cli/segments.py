@@ -1,13 +1,12 @@
 """`ictal segments`: short clips, one folder per class."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ictal.cli import options as shared
-from ictal.cli.console import complain, printable, say, show_table, workers_with_progress
+from ictal.cli.console import finish, printable, say, show_table, workers_with_progress
 
 if TYPE_CHECKING:
     from ictal.datasets.segments import Segments
@@ -62,11 +61,12 @@ def train(out: Path, groups: Path | None, seed: int, jobs: int | None, **source:
     """Train a model on every clip."""
     from ictal.training.segments import train_segments
 
+    shared.require_model_path(out)
     clips = _load(**source)
     recipe, options = source["recipe"], source["options"]
     train_segments(clips, recipe=recipe, options=options, groups=groups, seed=seed, jobs=jobs).save(out)
     say(f"Trained {recipe} on {len(clips.clips)} clips of {', '.join(clips.class_names)}: {out}")
-    _finish(clips.problems)
+    finish(clips.problems)
 
 
 @segments.command()
@@ -95,6 +95,8 @@ def predict(
     classifier = SegmentClassifier.load(model)
     if out is not None and out.suffix.lower() not in (".tsv", ".csv"):
         out /= "predictions.tsv"
+    if out is not None:
+        shared.require_writable(out.parent)
     names = classifier.class_names
     header = ("file", "predicted", *(f"p_{name}" for name in names))
     found = {path: find_clips(path) for path in paths}
@@ -111,7 +113,7 @@ def predict(
     elif rows:
         cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
         click.echo(format_table(cells[0], cells[1:], delimiter="\t"), nl=False)
-    _finish(problems)
+    finish(problems)
 
 
 @segments.command()
@@ -159,7 +161,7 @@ def evaluate(
     if out is not None:
         write_segment_report(result, out)
         say(f"Report: {out / 'report.html'}")
-    _finish(clips.problems)
+    finish(clips.problems)
 
 
 def _load(data: Path, recipe: str, options: dict[str, str], **reading: Any) -> "Segments":
@@ -169,10 +171,3 @@ def _load(data: Path, recipe: str, options: dict[str, str], **reading: Any) -> "
     # A mistyped option should not wait for thousands of clips to be read.
     get_segment_recipe(recipe, options)
     return load_segments(data, **reading)
-
-
-def _finish(problems: Sequence[str]) -> None:
-    for problem in problems:
-        complain(problem)
-    if problems:
-        click.get_current_context().exit(1)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ictal.evaluation.result import Evaluation
 from ictal.events.clock import HOUR_S
+from ictal.reports.page import drawable
 from ictal.scoring.burden import not_judged
 from ictal.scoring.spans import Span, spans_of
 from ictal.scoring.summary import Comparison, by_subject, pooled_roc
@@ -87,9 +88,7 @@ def plot_timeline(subject: str, comparisons: Sequence[Comparison]) -> Figure:
     axes.broken_barh(found, (1.05, 0.09), color=_FOUND, linewidth=1)
     axes.set(xlim=(0, end), ylim=(-0.02, 1.3), yticks=[0, 0.5, 1], ylabel="Probability")
     axes.set_xlabel(f"{unit} of recording, files end to end")
-    # Drawn in the bundled font, which lacks many scripts; the page gives the name in full.
-    shown = "".join(letter if letter.isprintable() and letter < "\u017f" else "?" for letter in subject)
-    axes.set_title(shown[:30], loc="left", parse_math=False)
+    axes.set_title(drawable(subject)[:30], loc="left", parse_math=False)
     key = [
         Patch(color=_LABELLED, label="Labelled"),
         Patch(color=_FOUND, label="Detected"),

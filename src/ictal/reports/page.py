@@ -76,6 +76,11 @@ def render_page(title: str, blocks: Sequence[Block]) -> str:
     return templates.get_template("page.html").render(title=title, blocks=blocks, version=__version__)
 
 
+def drawable(name: str) -> str:
+    """Return a name for a figure, whose bundled font lacks many scripts. The page gives it in full."""
+    return "".join(letter if letter.isprintable() and letter < "\u017f" else "?" for letter in name)
+
+
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write a figure in the format that the suffix of `path` names."""
     with replacing(path) as scratch:

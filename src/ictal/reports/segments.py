@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ictal.evaluation.segments import SegmentEvaluation
 from ictal.events.tables import format_table
 from ictal.files import PathLike, write_text
-from ictal.reports.page import Block, Paragraph, Picture, Table, render_page, save_figure
+from ictal.reports.page import Block, Paragraph, Picture, Table, drawable, render_page, save_figure
 
 CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1")
 
@@ -67,7 +67,7 @@ def class_rows(result: SegmentEvaluation) -> list[list[str]]:
 
 def plot_confusion(confusion: NDArray[np.intp], class_names: Sequence[str]) -> Figure:
     """Draw counts of clips, with a row per true class and a column per predicted class."""
-    labels = [name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}" for name in class_names]
+    labels = [name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}" for name in map(drawable, class_names)]
     longest = max(map(len, labels))
     side = min(2.2 + 0.5 * len(labels), 14) + 0.07 * longest
     figure = Figure(figsize=(side, side), layout="constrained", dpi=110)
