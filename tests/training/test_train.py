@@ -10,8 +10,9 @@ from ictal.events.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recipes.default import Default
 from ictal.recordings.writing import write_edf
-from ictal.training.described import describe_study, detect_described
+from ictal.training.described import detect_described
 from ictal.training.fitting import fit_detector
+from ictal.training.planning import describe_study
 from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_seconds
 from ictal.training.tuning import HeldOut, calibrate
 

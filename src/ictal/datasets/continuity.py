@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.errors import RecordingError
 from ictal.recordings.recording import Recording
 
 MAX_PAUSE_S = 10
@@ -17,7 +19,7 @@ MAX_PAUSE_S = 10
 
 @dataclass(frozen=True, slots=True)
 class Continued:
-    """A recording whose negative times are filled by the `earlier` ones, each starting so many seconds before."""
+    """A recording whose negative times the `earlier` ones fill, each starting so many seconds before."""
 
     recording: Recording
     earlier: tuple[tuple[Recording, float], ...] = ()
@@ -36,11 +38,10 @@ class Continued:
         before = signal_uv[:, : max(0, -start)]
         for recording, lead_s in self.earlier if before.size else ():
             first = start + round(lead_s * recording.channels[indices[0]].rate_hz)
-            np.copyto(
-                before,
-                recording.read_samples(indices, first, first + before.shape[1]),
-                where=np.isnan(before),
-            )
+            # A faulty file is reported on its own account, and only costs the next one its background.
+            with suppress(RecordingError):
+                earlier_uv = recording.read_samples(indices, first, first + before.shape[1])
+                np.copyto(before, earlier_uv, where=np.isnan(before))
         return signal_uv
 
 

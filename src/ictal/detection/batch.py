@@ -8,6 +8,7 @@ from typing import Any
 
 from ictal import __version__
 from ictal.datasets.continuity import Continued, link_recordings
+from ictal.detection.describing import require_unchanged
 from ictal.detection.detect import detect_continued
 from ictal.detection.detector import Detector
 from ictal.detection.outputs import load_detection, require_replaceable, save_detection, write_scores
@@ -101,6 +102,8 @@ def detect_files(
         try:
             if not isinstance(result, Detection):
                 raise result
+            if _file_state(task.path) != task.settings["files"][0]:
+                require_unchanged(task.source.recording, task.settings["fingerprint"])
             recording = task.path.resolve()
             save_detection(
                 result, task.stem, recording=recording, unit=unit, settings=task.settings, scores=scores
@@ -144,11 +147,15 @@ def _plan_outputs(paths: Sequence[Path], out: Path) -> tuple[dict[Path, Path], l
 
 def _describe_inputs(source: Continued) -> dict[str, Any]:
     recordings = [source.recording, *(recording for recording, _ in source.earlier)]
-    states = [recording.path.stat() for recording in recordings if recording.path]
     return {
+        "files": [_file_state(recording.path) for recording in recordings if recording.path],
         "fingerprint": source.recording.fingerprint(),
-        "files": [[state.st_size, state.st_mtime_ns] for state in states],
     }
+
+
+def _file_state(path: Path) -> list[int]:
+    state = path.stat()
+    return [state.st_size, state.st_mtime_ns]
 
 
 def _finished_earlier(task: _Task) -> Detection | None:

@@ -9,12 +9,10 @@ from ictal.scoring.burden import Monitored, not_judged
 def monitored_subjects(outcome: Outcome, detector: Detector) -> list[Monitored]:
     """Return the recording's subject, or for a model of one animal per channel, each channel."""
     found = outcome.detection
-    events = {subject_in_path(outcome.path.absolute()): list(found.events)}
+    events = {subject_in_path(outcome.path.absolute()): [*found.events, *not_judged(found.scores)]}
     if detector.separate_channels:
         events = {
-            name: [event for event in found.events if name in event.channels] for name in found.channels
+            name: [event for event in found.events + found.dropouts if name in event.channels]
+            for name in found.channels
         }
-    unseen = not_judged(found.scores)
-    return [
-        Monitored(subject, found.start, found.duration_s, [*own, *unseen]) for subject, own in events.items()
-    ]
+    return [Monitored(subject, found.start, found.duration_s, own) for subject, own in events.items()]

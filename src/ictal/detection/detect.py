@@ -1,15 +1,18 @@
 """Detecting seizures in a whole recording."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.datasets.continuity import Continued
 from ictal.detection.detector import Detector
 from ictal.detection.result import Detection
 from ictal.detection.scorer import Scorer
 from ictal.errors import ChannelError
+from ictal.events.event import Event
 from ictal.files import PathLike
 from ictal.parallel import count_threads
 from ictal.recordings.reading import as_recording
@@ -64,18 +67,31 @@ def detect_continued(
         scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s)
     except ChannelError as error:
         raise ChannelError(f"{recording.name}: {error}") from None
-    scores = np.empty(n_seconds, dtype=np.float32)
+    channels = scorer.describer.channels
+    scores = np.empty((len(channels) if detector.separate_channels else 1, n_seconds), dtype=np.float32)
     round_s = scorer.describer.chunk_s * _CHUNKS_PER_ROUND * n_threads
     for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
         update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)
-        scores[update.first_s :][: len(update.scores)] = update.scores
+        scores[:, update.first_s : update.first_s + len(update.scores)] = update.own_scores
         if progress:
             progress(stop_s, n_seconds)
     return Detection(
         events=scorer.events,
-        scores=scores,
+        scores=np.fmax.reduce(scores),
         duration_s=recording.duration_s,
         start=recording.start,
         threshold=detector.threshold,
-        channels=scorer.describer.channels,
+        channels=channels,
+        dropouts=_dropouts(channels, scores) if detector.separate_channels else (),
+    )
+
+
+def _dropouts(channels: Sequence[str], own_scores: NDArray[np.float32]) -> tuple[Event, ...]:
+    # Imported here, to keep the table writers out of a plain detection's start-up.
+    from ictal.scoring.burden import not_judged
+
+    return tuple(
+        replace(event, channels=(name,))
+        for name, scores in zip(channels, own_scores, strict=True)
+        for event in not_judged(scores)
     )

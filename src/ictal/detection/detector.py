@@ -1,7 +1,6 @@
 """A trained detector: its recipe, fitted arrays, calibration and event rule."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -12,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
+from ictal.detection.describing import MIN_RATE_HZ
 from ictal.detection.tracking import EventRule
 from ictal.errors import ChannelError
 from ictal.files import PathLike
 from ictal.models.file import StoredModel, damaged, pack_model, read_model, write_model
 from ictal.models.step import Rows, Step
 from ictal.recipes.catalogue import get_recipe
-from ictal.recipes.recipe import Recipe
+from ictal.recipes.recipe import Recipe, check_step
 from ictal.recordings.montage import named_montage
+from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
 
 if TYPE_CHECKING:
     from ictal.detection.stream import Stream
@@ -35,8 +36,8 @@ class Calibration:
     intercept: float
 
     def __post_init__(self) -> None:
-        if not (0 < self.slope < math.inf and math.isfinite(self.intercept)):
-            raise ValueError(f"{self} needs a positive slope and a finite intercept.")
+        if not (0 < self.slope < 1e6 and abs(self.intercept) < 1e6):
+            raise ValueError(f"{self} needs a positive slope, and both numbers under a million.")
 
     def probabilities(self, evidence: NDArray[np.float32]) -> NDArray[np.float32]:
         log_odds = np.clip(self.slope * evidence.astype(np.float64) + self.intercept, -80, 80)
@@ -86,11 +87,8 @@ class Detector:
         """Read a model file. Raises `ModelError` if it is damaged, or from a newer ictal."""
         stored = read_model(path, task="recordings")
         try:
-            recipe = get_recipe(stored.recipe, stored.options)
-            if recipe.rate_hz not in (None, stored.rate_hz):
-                raise ValueError(f"its rate is {stored.rate_hz} Hz")
-            return Detector(
-                recipe=recipe,
+            detector = Detector(
+                recipe=get_recipe(stored.recipe, stored.options),
                 step=stored.step,
                 calibration=Calibration(**stored.settings["calibration"]),
                 rule=EventRule(**stored.settings["events"]),
@@ -101,8 +99,20 @@ class Detector:
                 probe_rows=stored.probe_rows,
                 training_hashes=stored.training_hashes,
             )
+            detector._check_parts_agree()
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise damaged(path, error) from error
+        return detector
+
+    def _check_parts_agree(self) -> None:
+        if self.recipe.rate_hz not in (None, self.rate_hz) or not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
+            raise ValueError(f"its rate is {self.rate_hz} Hz")
+        if len(self.channels) > MAX_CHANNELS or not (self.channels or self.any_scalp):
+            raise ValueError(f"it names {len(self.channels)} channels")
+        n_channels = 1 if self.separate_channels else len(self.channels)
+        check_step(
+            self.recipe, self.step, self.probe_rows, rate_hz=self.rate_hz, n_channels=n_channels, n_classes=2
+        )
 
     @staticmethod
     @cache
@@ -145,9 +155,9 @@ class Detector:
     def montage(self, labels: Sequence[str], channels: str | Sequence[str] | None = None) -> Montage:
         """Return the signals to judge in a recording with these labels: `channels`, or the model's choice."""
         chosen = as_names(channels)
-        if self.recipe.layout != "per_channel":
+        if self.recipe.layout != "per_channel" and not self.separate_channels:
             montage = named_montage(labels, chosen or self.channels)
-            if len(montage) != len(self.channels) and not self.separate_channels:
+            if len(montage) != len(self.channels):
                 raise ChannelError(
                     f"this model takes {len(self.channels)} channels, in the order "
                     f"{', '.join(self.channels)}; got {len(montage)}."

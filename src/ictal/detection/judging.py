@@ -42,7 +42,7 @@ def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
 
 
 def judge(recipe: Recipe, step: Step, features: Features, first_s: int, channels: Sequence[str]) -> Verdicts:
-    """Judge the seconds of `features`, which start at `first_s`, that have the recipe's context around them."""
+    """Judge those seconds of `features`, which start at `first_s`, that have their whole context."""
     n_seconds = len(features) - recipe.history_s - recipe.future_s
     leaders = np.full((n_seconds, N_LEADERS), -1, dtype=np.int16)
     if np.isnan(features[recipe.history_s :][:n_seconds, :, 0]).all():

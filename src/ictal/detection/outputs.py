@@ -47,11 +47,12 @@ def save_detection(
     settings: dict[str, Any],
     scores: bool,
 ) -> None:
-    """Write a recording's outputs. The event file comes last, so that its presence means that all are there."""
+    """Write a recording's outputs. The event file comes last, so its presence means that all are there."""
     require_replaceable(stem)
     text = _format_events(detection)
     summary = {
         "events": [asdict(event) for event in detection.events],
+        "dropouts": [asdict(event) for event in detection.dropouts],
         "duration_s": detection.duration_s,
         "start": detection.start and detection.start.isoformat(),
         "threshold": detection.threshold,
@@ -86,16 +87,21 @@ def load_detection(receipt: Receipt) -> Detection:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             scores, summary = stored["scores"], json.loads(stored["summary"].tobytes())
+        return Detection(
+            events=_parse_events(summary["events"]),
+            scores=scores,
+            duration_s=summary["duration_s"],
+            start=summary["start"] and datetime.fromisoformat(summary["start"]),
+            threshold=summary["threshold"],
+            channels=tuple(summary["channels"]),
+            dropouts=_parse_events(summary["dropouts"]),
+        )
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise LabelError(f"{path} is missing or damaged. Run `ictal detect` again.") from error
-    return Detection(
-        events=tuple(Event(**event | {"channels": tuple(event["channels"])}) for event in summary["events"]),
-        scores=scores,
-        duration_s=summary["duration_s"],
-        start=summary["start"] and datetime.fromisoformat(summary["start"]),
-        threshold=summary["threshold"],
-        channels=tuple(summary["channels"]),
-    )
+
+
+def _parse_events(stored: list[Any]) -> tuple[Event, ...]:
+    return tuple(Event(**event | {"channels": tuple(event["channels"])}) for event in stored)
 
 
 def write_event_and_score_files(detection: Detection, stem: Path) -> None:

@@ -24,6 +24,9 @@ class Detection:
     threshold : float
     channels : tuple of str
         The channels that were judged.
+    dropouts : tuple of Event
+        Only from a model that takes each channel for another animal: `ignore` events, each naming a channel
+        that could not be judged then. `scores` goes on for as long as any animal is judged.
     """
 
     events: tuple[Event, ...]
@@ -32,6 +35,7 @@ class Detection:
     start: datetime | None
     threshold: float
     channels: tuple[str, ...]
+    dropouts: tuple[Event, ...] = ()
 
     @property
     def not_judged_s(self) -> int:

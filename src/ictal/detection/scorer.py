@@ -25,6 +25,9 @@ class Update:
         The second that `scores` starts at.
     scores : ndarray of shape (n_seconds,)
         Probabilities; NaN where nothing could be judged.
+    own_scores : ndarray of shape (n_subjects, n_seconds)
+        A row for each channel if the model takes each for another animal, and otherwise one. `scores` is
+        the highest of them.
     started : tuple of Event
         Events that are now sure. Their onsets are final; their durations will grow.
     ended : tuple of Event
@@ -32,6 +35,7 @@ class Update:
 
     first_s: int
     scores: NDArray[np.float32]
+    own_scores: NDArray[np.float32]
     started: tuple[Event, ...]
     ended: tuple[Event, ...]
 
@@ -62,7 +66,7 @@ class Scorer:
         return tuple(sorted(self._events, key=lambda event: (event.onset_s, event.channels)))
 
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
-        """Describe the seconds up to `stop_s`, and score all that have their context. `last` ends the signal."""
+        """Describe the seconds up to `stop_s`, and score all that have context. `last` ends the signal."""
         spans = _cut(self.described_s, stop_s, self.describer.chunk_s, n_threads)
         fresh = map_threads(
             lambda span: self.describer.describe(source, *span), spans, _at_most(n_threads, spans)
@@ -71,7 +75,8 @@ class Scorer:
         features = np.concatenate([self._features, *fresh, ending]) if spans or last else self._features
         self.described_s = max(self.described_s, stop_s)
         first_s = self._scored_s
-        scores = self._score(features, n_threads)
+        own_scores = self._score(features, n_threads)
+        scores = np.fmax.reduce(own_scores)
         self._scored_s += len(scores)
         self._features = features[len(scores) :]
         started: list[Event] = []
@@ -83,7 +88,9 @@ class Scorer:
             started += now_sure
             ended += now_over
         self._events += ended
-        return Update(first_s=first_s, scores=scores, started=tuple(started), ended=tuple(ended))
+        return Update(
+            first_s=first_s, scores=scores, own_scores=own_scores, started=tuple(started), ended=tuple(ended)
+        )
 
     def _score(self, features: Features, n_threads: int) -> NDArray[np.float32]:
         context_s = self._recipe.history_s + self._recipe.future_s
@@ -103,15 +110,14 @@ class Scorer:
                 for subject in self._subjects
             ]
 
-        scores = np.full(max(0, len(features) - context_s), np.nan, dtype=np.float32)
-        spans = _cut(0, len(scores), seconds_per_chunk(len(channels[self._subjects[0]])), n_threads)
+        scores = np.empty((len(self._subjects), max(0, len(features) - context_s)), dtype=np.float32)
+        spans = _cut(0, scores.shape[1], seconds_per_chunk(len(channels[self._subjects[0]])), n_threads)
         for (start, stop), verdicts in zip(
             spans, map_threads(judge_span, spans, _at_most(n_threads, spans)), strict=True
         ):
-            for tracker, (evidence, leaders) in zip(self._trackers, verdicts, strict=True):
-                probabilities = self._detector.calibration.probabilities(evidence)
-                tracker.push(probabilities, leaders)
-                np.fmax(scores[start:stop], probabilities, out=scores[start:stop])
+            for own, tracker, (evidence, leaders) in zip(scores, self._trackers, verdicts, strict=True):
+                own[start:stop] = self._detector.calibration.probabilities(evidence)
+                tracker.push(own[start:stop], leaders)
         return scores
 
 

@@ -28,8 +28,6 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Weight of the positive class, in (0, 1); the other gets `1 - alpha`.
     n_estimators, max_depth, learning_rate, subsample, colsample_bytree, reg_lambda, min_child_weight, max_bin
         As in XGBoost.
-    monotone_constraints : tuple of int or None, default=None
-        Per feature: 1 if the score may only rise with it, -1 if only fall, else 0.
     random_state : int, RandomState or None, default=None
     n_jobs : int or None, default=None
         Threads; None for all cores. The result does not depend on it.
@@ -54,7 +52,6 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         reg_lambda: float = 1.0,
         min_child_weight: float = 0.0,
         max_bin: int = 256,
-        monotone_constraints: tuple[int, ...] | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -68,7 +65,6 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.reg_lambda = reg_lambda
         self.min_child_weight = min_child_weight
         self.max_bin = max_bin
-        self.monotone_constraints = monotone_constraints
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -130,7 +126,6 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "lambda": self.reg_lambda,
             "min_child_weight": self.min_child_weight,
             "max_bin": self.max_bin,
-            "monotone_constraints": self.monotone_constraints and tuple(self.monotone_constraints),
             "seed": seed,
             "nthread": self.n_jobs,
         }

@@ -16,7 +16,8 @@ from ictal.files import PathLike
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_segment_recipe
 from ictal.recipes.recipe import Recipe
-from ictal.training.segments import DescribedSegments, describe_segments, fit_segments
+from ictal.training.segment_rows import DescribedSegments, describe_segments
+from ictal.training.segments import fit_segments
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -75,7 +75,7 @@ class Background:
         self._ranked = np.sort(self._blocks, axis=-1)
 
     def latest(self, n_blocks: int, chosen: slice | list[int], pick: np.ufunc) -> Series:
-        """Return the least (`np.fmin`) or the greatest (`np.fmax`) of the latest blocks, shaped as `quantile`."""
+        """Return the least (`np.fmin`) or greatest (`np.fmax`) of the last blocks, shaped as `quantile`."""
         return self._per_second(reduce(pick, np.moveaxis(self._blocks[..., -n_blocks:][chosen], -1, 0)))
 
     def quantile(self, share: float, chosen: slice | list[int]) -> Series:

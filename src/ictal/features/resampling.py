@@ -33,7 +33,7 @@ class Resampler:
     def apply(
         self, signal: NDArray[np.float32], first_input: int, start: int, stop: int
     ) -> NDArray[np.float32]:
-        """Return output samples `start` to `stop` of `signal` (n_channels, n), which starts at `first_input`."""
+        """Return outputs `start` to `stop` of `signal` (n_channels, n), which starts at `first_input`."""
         positions = np.arange(start, stop) * (self.from_hz / self.to_hz)
         before = np.floor(positions)
         phases = np.rint((positions - before) * _N_PHASES).astype(np.int64)

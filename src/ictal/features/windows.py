@@ -44,7 +44,7 @@ def _mostly_at_limits(samples: NDArray[np.float32]) -> bool:
         low, high = min(low, sample), max(high, sample)
     n_at_limits = 0
     for sample in samples:
-        n_at_limits += sample == low or sample == high
+        n_at_limits += (sample == low) | (sample == high)
     return 2 * n_at_limits > len(samples)
 
 
@@ -56,7 +56,7 @@ def cut_windows(
     windows_uv: NDArray[np.float32],
     judged: NDArray[np.bool_],
 ) -> None:
-    """Fill `windows_uv` (n_seconds, n_channels, n_samples) from `starts`, and `judged` (n_seconds, n_channels).
+    """Fill `windows_uv` (n_seconds, n_channels, n_samples) from `starts`, and `judged` for each window.
 
     A second is judged if all of it is there and it is not flat, as the pair of two bridged electrodes is.
     Where a window meets missing signal, the stretch around its own second is mirrored, so that no window

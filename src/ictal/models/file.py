@@ -21,6 +21,7 @@ from ictal.models.step import Rows, Step
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**29
 MAX_MANIFEST_BYTES = 2**24
+_MAX_PROBES = 64
 
 Task = Literal["recordings", "segments"]
 _COMMANDS = {"recordings": "ictal detect", "segments": "ictal segments predict"}
@@ -151,19 +152,27 @@ def _unpack(archive: zipfile.ZipFile, task: Task) -> StoredModel:
         recipe=str(manifest["recipe"]),
         options=dict(manifest["options"]),
         rate_hz=float(manifest["rate_hz"]),
-        channels=tuple(map(str, manifest["channels"])),
+        channels=_parse_names(manifest["channels"]),
         settings=dict(manifest["settings"]),
         step=decode(manifest["step"]),
         probe_rows=decode(manifest["probe_rows"]),
-        training_hashes=tuple(map(str, manifest["training_hashes"])),
+        training_hashes=_parse_names(manifest["training_hashes"]),
     )
     if not 1 <= model.rate_hz <= 1e6:
         raise ValueError(f"its rate is {model.rate_hz} Hz")
+    if model.probe_rows.ndim != 2 or not 0 < len(model.probe_rows) <= _MAX_PROBES:
+        raise ValueError(f"its probe rows have shape {model.probe_rows.shape}")
     with np.errstate(all="ignore"):
         scores, expected = model.step.apply(model.probe_rows), decode(manifest["probe_scores"])
     if scores.shape != expected.shape or not np.allclose(scores, expected, rtol=1e-4, atol=1e-6):
         raise ValueError("it does not give the scores that it was saved with")
     return model
+
+
+def _parse_names(names: object) -> tuple[str, ...]:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("something else stands where names belong")
+    return tuple(names)
 
 
 def _parse_array(content: bytes) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -105,6 +106,11 @@ class Recipe(ABC):
         """If set, only this many seconds before each seizure count as background in training."""
         return None
 
+    def window_samples(self, rate_hz: float) -> tuple[int, int]:
+        """Return the length of a window with both its margins, and that of one margin."""
+        n_margin = round(self.margin_s * rate_hz)
+        return round(self.window_s * rate_hz) + 2 * n_margin, n_margin
+
     @abstractmethod
     def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         """Map finite windows (n, n_channels, n_samples) to finite features (n, n_channels, n_features).
@@ -138,6 +144,30 @@ class Recipe(ABC):
         result a second, that can't be judged.
         """
         return log_odds(mean_of_judged(probabilities))
+
+
+@lru_cache(maxsize=32)
+def count_features(recipe: Recipe, rate_hz: float) -> int:
+    """Return how many features the recipe gives one channel's window."""
+    n_samples, n_margin = recipe.window_samples(rate_hz)
+    window_uv = np.zeros((1, 1, max(1, n_samples)), dtype=np.float32)
+    return int(recipe.describe(window_uv, rate_hz, n_margin).shape[-1])
+
+
+def check_step(
+    recipe: Recipe, step: Step, probe_rows: Rows, *, rate_hz: float, n_channels: int, n_classes: int
+) -> None:
+    """Raise `ValueError` unless a stored step takes the recipe's rows, and gives each class a probability."""
+    before_s, after_s = recipe.row_context_s
+    features = np.zeros((before_s + 1 + after_s, 1, count_features(recipe, rate_hz)), dtype=np.float32)
+    width = recipe.rows(features, 0, np.array([before_s]), ["any"]).shape[2]
+    width *= 1 if recipe.layout == "per_channel" else n_channels
+    if probe_rows.shape[1] != width:
+        raise ValueError(f"it takes rows of {probe_rows.shape[1]} columns, and its recipe makes {width}")
+    with np.errstate(all="ignore"):
+        scores = step.apply(probe_rows)
+    if scores.shape[1] != n_classes or not ((scores >= 0) & (scores <= 1 + 1e-6)).all():
+        raise ValueError(f"it does not give the probabilities of {n_classes} classes")
 
 
 def mean_of_judged(values: Rows) -> Rows:

@@ -16,7 +16,7 @@ from ictal.events.event import of_kind
 from ictal.models.step import Rows, Step
 from ictal.parallel import Progress, map_threads
 from ictal.training.described import Described
-from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_seconds
+from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_excerpt, label_seconds
 from ictal.training.tuning import HeldOut, calibrate, choose_rule
 
 _N_PROBES = 8
@@ -42,14 +42,14 @@ def fit_detector(
     TrainingError
         If there is no seizure, or no background, to learn from.
     """
-    roles = np.sum(
-        [np.bincount(label_seconds(part) - UNUSED, minlength=4) for part in described] or [[0] * 4], axis=0
-    )
-    n_seizure, n_used = roles[SEIZURE - UNUSED], roles[1:].sum()
+    n_seizure = n_used = 0
+    for roles in map(label_excerpt, described):
+        n_seizure += int((roles == SEIZURE).sum())
+        n_used += int((roles != UNUSED).sum())
     if n_seizure in (0, n_used):
         lacking = "background" if n_seizure else "seizure"
         raise TrainingError(f"The labelled recordings hold no {lacking}; training needs both.")
-    prevalence = float(n_seizure / n_used)
+    prevalence = n_seizure / n_used
     fit = cross_fit(described, seed=seed, n_threads=n_threads, progress=progress)
     held_out = [scores for _, scores in fit.held_out]
     classes = {bool(found) for part in held_out for found in np.unique(part.roles[part.usable] == SEIZURE)}
@@ -104,7 +104,7 @@ def cross_fit(
     sample = draw_sample(parts, max_rows=recipe.max_rows, scout=scout, seed=seed, n_threads=n_threads)
     tell(1)
     step = recipe.fit(sample.training_rows(parts), seed=seed, n_threads=n_threads)
-    held_out = []
+    held_out: list[tuple[Described, HeldOut]] = []
     for n_done, fold in enumerate(tuning_folds, start=2):
         tell(n_done)
         try:
@@ -121,8 +121,7 @@ def cross_fit(
 
 
 def _hold_out(step: Step, part: Described) -> HeldOut:
-    in_use = slice(part.first_s, part.stop_s)
-    return HeldOut(part.judge(step).evidence[in_use].copy(), label_seconds(part)[in_use].copy())
+    return HeldOut(part.judge(step).evidence[part.first_s : part.stop_s].copy(), label_excerpt(part))
 
 
 def _inner_folds(described: Sequence[Described], n_folds: int) -> tuple[list[Described], list[int]]:

@@ -44,6 +44,11 @@ def label_seconds(described: Described) -> NDArray[np.int8]:
     return roles
 
 
+def label_excerpt(described: Described) -> NDArray[np.int8]:
+    """Return the roles of the seconds in use alone: a long recording may be cut into thousands of parts."""
+    return label_seconds(described)[described.first_s : described.stop_s].copy()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Sample:
     """Drawn rows, with their classes, their weights, and the index of the part that each came from."""
@@ -83,7 +88,7 @@ def draw_sample(
     parts: Sequence[Described], *, max_rows: int, scout: Step | None, seed: int, n_threads: int
 ) -> Sample:
     """Draw at most `max_rows` rows. A `scout` model marks the hard background and each seizure's channels."""
-    roles = [label_seconds(part) for part in parts]
+    roles = [label_excerpt(part) for part in parts]
     seconds: Counter[tuple[str, bool]] = Counter()
     for part, role in zip(parts, roles, strict=True):
         seconds[part.subject, True] += int((role == SEIZURE).sum())
@@ -93,7 +98,7 @@ def draw_sample(
     def offer(task: tuple[int, int, int]) -> list[_Candidates]:
         index, start, stop = task
         part, recipe = parts[index], parts[index].recipe
-        role = roles[index][start:stop]
+        role = roles[index][start - part.first_s : stop - part.first_s]
         wanted = np.flatnonzero((role != UNUSED) & (np.arange(start, stop) % recipe.training_step_s == 0))
         if not len(wanted):
             return []
@@ -121,11 +126,14 @@ def draw_sample(
             reservoir.add(candidates)
     positive = seizures.drain(max_rows // 2)
     negative = background.drain(min(max_rows - len(positive[1]), max(20 * len(positive[1]), max_rows // 8)))
-    rows, weights, origins = (np.concatenate(pair) for pair in zip(negative, positive, strict=True))
+    rows = np.concatenate([negative[0], positive[0]])
+    weights, origins = np.concatenate([negative[1], positive[1]]), np.concatenate([negative[2], positive[2]])
     return Sample(rows, np.repeat([0, 1], [len(negative[1]), len(positive[1])]), weights, origins)
 
 
-def _weigh(rows: Rows, roles: NDArray[np.int8], scout: Step | None) -> tuple[Rows, Rows]:
+def _weigh(
+    rows: Rows, roles: NDArray[np.int8], scout: Step | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return each row's due weight and importance; zero for a row that can't be judged."""
     judged = ~np.isnan(rows[:, :, 0])
     # A second with many channels should count for more than one with two, but they are far from independent.

@@ -14,8 +14,9 @@ from ictal.files import PathLike
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe
-from ictal.training.described import Described, describe_study
+from ictal.training.described import Described
 from ictal.training.fitting import fit_detector
+from ictal.training.planning import describe_study
 
 
 def train(
@@ -38,7 +39,7 @@ def train(
     data : path
         A folder of recordings. Those without labels are left out, with a warning, as are unreadable ones.
     labels : path, optional
-        A sheet of seizure times, or a reviewed folder. The default is the labels that lie with the recordings.
+        A sheet of seizure times, or a reviewed folder. The default is the labels beside the recordings.
     recipe : str, default="default"
     options : mapping, optional
         The recipe's options.

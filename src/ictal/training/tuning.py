@@ -92,7 +92,7 @@ def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration) -> EventR
     smooth = np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1) @ np.array([1, 2, 4, 2, 1]) / 10
     row = int(smooth.max(axis=1).argmax())
     plateau = np.flatnonzero(smooth[row] >= smooth[row].max() - 0.01)
-    return rules[row][plateau[len(plateau) // 2]]
+    return rules[row][int(plateau[len(plateau) // 2])]
 
 
 def _as_events(marked: NDArray[np.bool_]) -> list[Event]:

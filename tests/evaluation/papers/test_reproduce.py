@@ -16,7 +16,7 @@ from ictal.events.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
-from ictal.training.described import describe_study
+from ictal.training.planning import describe_study
 
 ONE_THREAD = Workers(jobs=1)
 

@@ -14,7 +14,7 @@ from ictal.evaluation.related_clips import group_related
 from ictal.evaluation.segments import assign_folds
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
-from ictal.training.segments import describe_segments
+from ictal.training.segment_rows import describe_segments
 
 RATE_HZ = 173.61
 N_FOLDS = 5

@@ -24,7 +24,8 @@ from ictal.evaluation.splits import Split
 from ictal.events.event import of_kind
 from ictal.parallel import Workers
 from ictal.recipes.kumar2022 import Kumar2022
-from ictal.training.described import Described, describe_study
+from ictal.training.described import Described
+from ictal.training.planning import describe_study
 
 _N_FOLDS = 5
 _MEASURES = ("sensitivity", "specificity", "accuracy")

@@ -13,7 +13,8 @@ from ictal.evaluation.papers.cases import Cases, Indices
 from ictal.evaluation.splits import Split
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
-from ictal.training.described import Described, describe_study
+from ictal.training.described import Described
+from ictal.training.planning import describe_study
 from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
 
 _N_FOLDS = 3

@@ -25,7 +25,7 @@ class GaussianMixtures(Step, kind="gaussian_mixtures"):
     def apply(self, rows: Rows) -> Floats:
         means = floats(self.means, None, None, rows.shape[1])
         variances, weights = floats(self.variances, *means.shape), floats(self.weights, *means.shape[:2])
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             log_peaks = np.log(weights) - np.log(2 * np.pi * variances).sum(axis=2) / 2
         return _log_mixtures(floats(rows, None, None), means, variances, log_peaks)
 

@@ -36,7 +36,9 @@ class Scale(Step, kind="scale"):
 
     def apply(self, rows: Rows) -> Floats:
         width = rows.shape[1]
-        return (floats(rows, None, width) - floats(self.center, width)) / floats(self.spread, width)
+        spread = floats(self.spread, width)
+        require(spread.all(), "it divides by zero")
+        return (floats(rows, None, width) - floats(self.center, width)) / spread
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -46,11 +46,13 @@ class BoostedTrees(Step, kind="boosted_trees"):
         depths = np.cumsum(np.where(self.columns == LEAF, 1, -1))
         if not (
             [(array.dtype, array.shape) for array in arrays]
-            == [(dtype, (self.columns.size,)) for dtype in (np.int32, np.float32, np.bool_)]
+            == [(np.dtype(dtype), (self.columns.size,)) for dtype in (np.int32, np.float32, np.bool_)]
             and ((self.columns >= END_OF_TREE) & (self.columns < self.n_inputs)).all()
             and ((depths == 0) == ends).all()
             and ((depths >= 0) & (depths <= _MAX_STACK)).all()
             and ends[-1:].all()
+            and 0 < self.n_outputs <= ends.sum()
+            and np.isfinite(self.values[self.columns == LEAF]).all()
             and ((self.values[ends] >= 0) & (self.values[ends] < self.n_outputs)).all()
         ):
             raise ValueError("the trees are malformed")

@@ -1,0 +1,176 @@
+"""Describing a whole study: which channels of each recording, at what rate, and where the features go."""
+
+import math
+import os
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from ictal.datasets.continuity import Continued, link_recordings
+from ictal.datasets.study import LabelledRecording
+from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
+from ictal.detection.describing import MIN_RATE_HZ, group_by_rate
+from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
+from ictal.parallel import Workers
+from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import eeg_montage, named_montage
+from ictal.recordings.reading import read
+from ictal.recordings.recording import Recording
+from ictal.training.described import Described, describe_recording
+
+
+@contextmanager
+def describe_study(
+    recordings: Sequence[LabelledRecording],
+    recipe: Recipe,
+    *,
+    channels: Sequence[str] | None = None,
+    unit: str | None = None,
+    workers: Workers,
+    scratch: Path | None = None,
+) -> Iterator[tuple[list[Described], list[str]]]:
+    """Yield the recordings' features, and a line for each that failed. The features are deleted afterwards.
+
+    They are kept in `scratch`, or the system's temporary folder; on a cluster, beside the recordings.
+    """
+    plans, problems = _plan(recordings, recipe, as_names(channels), unit)
+    rate_hz = recipe.rate_hz or min((plan.lowest_rate_hz for plan in plans), default=math.nan)
+    if scratch is None and workers.cluster and plans:
+        scratch = Path(os.path.commonpath([plan.labelled.path.parent for plan in plans]))
+    if scratch:
+        scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".ictal-features-", dir=scratch) as name:
+        folder = Path(name).absolute()
+        workers.require_paths([folder, *(plan.labelled.path for plan in plans)])
+        n_threads = workers.threads_per_job(len(plans))
+        job = partial(
+            _describe_or_explain, recipe=recipe, rate_hz=rate_hz, folder=folder, n_threads=n_threads
+        )
+        results = list(workers.map(job, plans, "Computing features"))
+        problems += [result for result in results if isinstance(result, str)]
+        yield [result for result in results if isinstance(result, Described)], problems
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    labelled: LabelledRecording
+    source: Continued
+    montage: Montage
+    any_scalp: bool
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        return min(_groups(self.source.recording, self.montage))
+
+
+def _plan(
+    recordings: Sequence[LabelledRecording], recipe: Recipe, channels: Sequence[str] | None, unit: str | None
+) -> tuple[list[_Plan], list[str]]:
+    opened: dict[Path, Recording] = {}
+    problems = []
+    for path in dict.fromkeys(labelled.path for labelled in recordings):
+        try:
+            opened[path] = read(path, unit=unit)
+        except RecordingError as error:
+            problems.append(str(error))
+    sources = dict(zip(opened, link_recordings(list(opened.values()), recipe.history_s), strict=True))
+    plans = []
+    for labelled in (labelled for labelled in recordings if labelled.path in opened):
+        recording = opened[labelled.path]
+        try:
+            montage, any_scalp = _choose(recording, labelled, recipe, channels)
+            # A recording that is bound to fail must not set the rate or the channels of all the others.
+            for indices in _groups(recording, montage).values():
+                recording.read_samples(indices, 0, 1)
+            plans.append(_Plan(labelled, sources[labelled.path], montage, any_scalp))
+        except RecordingError as error:
+            problems.append(_explain(labelled, error))
+    _require_named_channels([plan for plan in plans if not plan.labelled.channels], channels or ())
+    if recipe.layout != "per_channel":
+        plans = _with_common_channels(plans, recipe)
+    return plans, problems
+
+
+def _choose(
+    recording: Recording, labelled: LabelledRecording, recipe: Recipe, channels: Sequence[str] | None
+) -> tuple[Montage, bool]:
+    if labelled.channels:
+        return named_montage(recording.labels, labelled.channels), False
+    if channels:
+        present = available_montage(recording.labels, channels)
+        return present or named_montage(recording.labels, channels), False
+    if scalp := recipe_scalp_montage(recipe, recording.labels):
+        return scalp, True
+    if other := eeg_montage(recording.channels):
+        # Telemetry adds slow channels under any name. If all are slow, the refusal says so.
+        slow = {index for index, channel in enumerate(recording.channels) if channel.rate_hz < MIN_RATE_HZ}
+        return tuple(derivation for derivation in other if derivation.plus not in slow) or other, False
+    raise ChannelError(f"none of {', '.join(recording.labels)} looks like EEG. Name the EEG with --channels.")
+
+
+def _groups(recording: Recording, montage: Montage) -> dict[float, list[int]]:
+    return group_by_rate(montage, [channel.rate_hz for channel in recording.channels])
+
+
+def _require_named_channels(plans: Sequence[_Plan], names: Sequence[str]) -> None:
+    """Raise for a name that no recording has, which is a slip rather than a difference in montage."""
+    montages = dict.fromkeys(plan.source.recording.labels for plan in plans)
+    for name in names if plans else ():
+        if not any(available_montage(labels, [name]) for labels in montages):
+            raise ChannelError(
+                f"No recording has a channel {name!r}. Check --channels against {plans[0].labelled.name}, "
+                f"which has: {', '.join(plans[0].source.recording.labels)}."
+            )
+
+
+def _with_common_channels(plans: list[_Plan], recipe: Recipe) -> list[_Plan]:
+    """Cut the montages down to the channels that all share, in one order, as rows of fixed channels need."""
+    if all(plan.labelled.channels for plan in plans) and len({len(plan.montage) for plan in plans}) <= 1:
+        return plans
+    counts = Counter(derivation.name for plan in plans for derivation in plan.montage)
+    common = [name for name, count in counts.items() if count == len(plans)]
+    if not common:
+        raise TrainingError(
+            f"Recipe {recipe.name} needs the same channels in every recording, and these share none. "
+            "Choose recordings that do, or use the default recipe."
+        )
+    if dropped := [name for name in counts if name not in common]:
+        narrowest = min(plans, key=lambda plan: len(plan.montage)).labelled.name
+        warnings.warn(
+            f"Recipe {recipe.name} takes only the channels that every recording has, and leaves out "
+            f"{', '.join(dropped)}. {narrowest} has the fewest.",
+            IctalWarning,
+            stacklevel=2,
+        )
+    by_name = [{derivation.name: derivation for derivation in plan.montage} for plan in plans]
+    return [
+        replace(plan, montage=tuple(derivations[name] for name in common), any_scalp=False)
+        for plan, derivations in zip(plans, by_name, strict=True)
+    ]
+
+
+def _describe_or_explain(
+    plan: _Plan, *, recipe: Recipe, rate_hz: float, folder: Path, n_threads: int
+) -> Described | str:
+    try:
+        return describe_recording(
+            plan.labelled,
+            plan.source,
+            plan.montage,
+            recipe=recipe,
+            rate_hz=rate_hz,
+            any_scalp=plan.any_scalp,
+            folder=folder,
+            n_threads=n_threads,
+        )
+    except RecordingError as error:
+        return _explain(plan.labelled, error)
+
+
+def _explain(labelled: LabelledRecording, error: RecordingError) -> str:
+    return str(error) if labelled.path.name in str(error) else f"{labelled.name}: {error}"
