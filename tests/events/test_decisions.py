@@ -76,6 +76,13 @@ def test_two_reviews_of_one_recording_do_not_hide_each_other(writer):
         reviewed_labels(writer.path.parent)
 
 
+def test_a_path_that_the_system_refuses_does_not_hide_the_other_way_to_the_recording(writer):
+    writer.decide(decided("accepted", 100, 130))
+    writer.path.write_text(writer.path.read_text().replace("../data", "x" * 5000))
+
+    assert read_review(writer.path).recording == writer.recording.resolve()
+
+
 def test_undo_steps_back_through_every_state_and_only_appends(writer):
     writer.decide(decided("accepted", 100, 130))
     writer.decide(decided("rejected", 100, 130))

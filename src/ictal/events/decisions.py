@@ -200,7 +200,8 @@ def read_review(path: Path) -> Review:
         decided=tuple(latest.values()),
         is_marked_reviewed=bool(marks and marks[-1]),
         last_entry=next(reversed(standing), None),
-        recording=next((way.resolve() for way in ways if way.exists()), None),
+        # Unlike Path.exists, this takes a path that the system refuses as missing.
+        recording=next((way.resolve() for way in filter(os.path.exists, ways)), None),
         fingerprint=fingerprint,
     )
 
