@@ -1,6 +1,6 @@
 """Events on a recording's clock.
 
-Times are seconds from the first sample, gaps included. Events are half-open, so two that touch do not overlap.
+Times are seconds from the first sample, gaps included. Events are half-open: two that touch do not overlap.
 """
 
 import math
