@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from ictal.errors import ChannelError
 from ictal.recipes.recipe import Recipe
@@ -9,10 +10,13 @@ from ictal.recordings.montage import Derivation, named_montage, scalp_montage
 
 Montage = tuple[Derivation, ...]
 
+# An archive's thousands of files share a few sets of labels.
+_scalp_montage = lru_cache(maxsize=64)(scalp_montage)
+
 
 def recipe_scalp_montage(recipe: Recipe, labels: Sequence[str]) -> Montage:
     """Return the scalp montage, cut down to the recipe's own leads if the file has any of them."""
-    montage = scalp_montage(labels)
+    montage = _scalp_montage(tuple(labels))
     leads = {lead.casefold() for lead in recipe.leads or ()}
     return tuple(derivation for derivation in montage if derivation.name.casefold() in leads) or montage
 

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ MAX_DAYS_OF_GAPS = 60
 _FINGERPRINT_PLACES = 32
 _FINGERPRINT_CHANNELS = 32
 _FINGERPRINT_SAMPLES = 128
+_FINGERPRINT_READ = 16_384
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,15 +189,21 @@ class Recording(ABC):
         indices = fastest[:_FINGERPRINT_CHANNELS]
         n_samples = self.count_samples(rate_hz)
         digest = hashlib.sha256(str(n_samples).encode())
-        piece = np.empty((len(indices), min(_FINGERPRINT_SAMPLES, n_samples)), dtype=np.float32)
+        n_piece = min(_FINGERPRINT_SAMPLES, n_samples)
         # Places are spread over the recorded time, since most of the clock may be gaps.
         starts_s, stops_s = np.array(self.spans).T
         recorded_s = np.cumsum(stops_s - starts_s)
         places_s = np.linspace(0, recorded_s[-1], _FINGERPRINT_PLACES, endpoint=False)
         spans = np.searchsorted(recorded_s, places_s, side="right").clip(max=len(self.spans) - 1)
-        for time_s in places_s + (stops_s - recorded_s)[spans]:
-            self._fill_as_stored(piece, indices, min(round(time_s * rate_hz), n_samples - piece.shape[1]))
-            digest.update(piece.astype("<f4").tobytes())
+        times_s = places_s + (stops_s - recorded_s)[spans]
+        starts = [min(round(time_s * rate_hz), n_samples - n_piece) for time_s in times_s]
+        # Places that lie close together, as in a short file, are quicker to read at once.
+        for _, close in groupby(starts, key=lambda start: start // _FINGERPRINT_READ):
+            firsts = list(close)
+            stretch = np.empty((len(indices), firsts[-1] - firsts[0] + n_piece), dtype=np.float32)
+            self._fill_as_stored(stretch, indices, firsts[0])
+            for first in firsts:
+                digest.update(stretch[:, first - firsts[0] :][:, :n_piece].astype("<f4").tobytes())
         return digest.hexdigest()
 
     @staticmethod
