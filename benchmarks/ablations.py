@@ -22,8 +22,9 @@ from ictal.recipes.default import Default
 from ictal.recipes.default_rows import NEEDS_BACKGROUND, columns_of
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import scalp_montage
-from ictal.training.described import Described, describe_recording, describe_study
+from ictal.training.described import Described, describe_recording
 from ictal.training.fitting import cross_fit
+from ictal.training.planning import describe_study
 from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
 from scripts.training_material import describe_material
 
@@ -54,6 +55,7 @@ class Ablated(Default):
 def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence[Described], int]]:
     recipes = {
         "Everything": Ablated(),
+        "No absolute amplitude": Ablated(amplitude=False),
         "Log-loss for focal loss": Ablated(gamma=0),
         "No background": Ablated(dropped=NEEDS_BACKGROUND),
         "No comparison with the last minute": Ablated(dropped=("recent", "fall")),
@@ -66,6 +68,7 @@ def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence
     materials = {
         "No varied copies": [part for part in material if part.source.name != "varied"],
         "No simulated nights": [part for part in material if part.source.name != "simulated"],
+        "No disturbed copies": [part for part in material if part.source.name != "disturbed"],
         "All sources weighted alike": [replace(part, weight=1.0) for part in material],
     }
     return (

@@ -16,11 +16,10 @@ import ictal
 from ictal.detection.outputs import write_event_and_score_files
 from ictal.features.resampling import resample
 from ictal.parallel import map_threads
-from ictal.recipes.default import Default
 from ictal.recordings.montage import scalp_montage
 from ictal.scoring.events import count_events
 from ictal.training.described import Described
-from scripts.train_bundled import fit_bundled
+from scripts.train_bundled import RECIPE, fit_bundled
 from scripts.training_material import BACKGROUND_SOURCES, TEMPORAL_PAIRS, describe_material
 
 N_FOLDS = 5
@@ -125,5 +124,5 @@ def measure(data: Path, yardstick: dict, material: Sequence[Described], scratch:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        material = describe_material(Path(sys.argv[1]), Default(), Path(name))
+        material = describe_material(Path(sys.argv[1]), RECIPE, Path(name))
         measure(Path(sys.argv[1]), runpy.run_path(sys.argv[2]), material, Path(name))

@@ -5,58 +5,80 @@ DATA holds `chbmit`, `siena`, `onsets` and `background`, laid out as docs/model-
 
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ictal.detection.detector import BUNDLED_PATH, Detector
 from ictal.detection.tracking import EventRule, find_events
+from ictal.events.event import Event, covered_seconds
 from ictal.parallel import count_threads
 from ictal.recipes.default import Default
 from ictal.scoring.events import DAY_S, count_events
 from ictal.training.described import Described
 from ictal.training.fitting import assemble, cross_fit
+from ictal.training.sampling import BACKGROUND
 from ictal.training.tuning import HeldOut, calibrate
 from scripts.training_material import BACKGROUND_SOURCES, describe_material
 
+# The sources differ in gain, and so will users' recordings.
+RECIPE = Default(amplitude=False)
+
 # Half of the clips' seconds are seizure, so neither their prevalence nor their F1 says what suits monitoring.
 MONITORING_PREVALENCE = 0.003
-FALSE_ALARMS_PER_DAY = {BACKGROUND_SOURCES: 8.0, ("simulated",): 2.0}
+MAX_FALSE_ALARMS_PER_DAY = {BACKGROUND_SOURCES: 12.0, ("simulated",): 2.0}
+MIN_SPECIFICITY = 0.92
 EDGE_ODDS = 0.5
 
 
 def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
-    """Fit, then lower the threshold while the inner folds' false alarms stay within their budgets."""
+    """Fit, then lower the threshold for as long as the inner folds keep within the limits above."""
     fit = cross_fit(material, seed=0, n_threads=n_threads)
-    real = [scores for part, scores in fit.held_out if str(part.source.path) != "simulated"]
-    calibration = calibrate(real, MONITORING_PREVALENCE)
+    calibration = calibrate(
+        [scores for part, scores in fit.held_out if part.source.name in ("plain", "varied")],
+        MONITORING_PREVALENCE,
+    )
 
-    def false_alarms_per_day(rule: EventRule, held_out: list[tuple[Described, HeldOut]]) -> float:
-        n_alarms = 0
-        for part, scores in held_out:
-            found = find_events(calibration.probabilities(scores.evidence), rule)
-            n_alarms += count_events(part.events, found, part.duration_s).false_alarms
-        return n_alarms * DAY_S / sum(part.duration_s for part, _ in held_out)
+    def detections(
+        rule: EventRule, sources: Sequence[str]
+    ) -> Iterator[tuple[Described, HeldOut, list[Event]]]:
+        for part, scores in fit.held_out:
+            if part.source.path.as_posix() in sources and part.source.name != "disturbed":
+                yield part, scores, find_events(calibration.probabilities(scores.evidence), rule)
 
-    budgets = [
-        (budget, [(part, scores) for part, scores in fit.held_out if part.source.path.as_posix() in sources])
-        for sources, budget in FALSE_ALARMS_PER_DAY.items()
-    ]
-    thresholds = 1 / (1 + np.exp(-np.arange(4, -8, -0.1)))
-    rules = [EventRule(threshold=float(f"{threshold:.2g}"), edge_odds=EDGE_ODDS) for threshold in thresholds]
-    chosen = rules[0]
-    for rule in rules[1:]:
-        if any(held_out and false_alarms_per_day(rule, held_out) > budget for budget, held_out in budgets):
-            break
-        chosen = rule
-    return assemble(material, fit, calibration, chosen)
+    def false_alarms_per_day(rule: EventRule, sources: Sequence[str]) -> float:
+        counts = [
+            count_events(part.events, found, part.duration_s) for part, _, found in detections(rule, sources)
+        ]
+        return DAY_S * sum(one.false_alarms for one in counts) / sum(one.duration_s for one in counts)
+
+    def specificity(rule: EventRule) -> float:
+        """On the patients' own seizure-free seconds, which are mostly post-ictal."""
+        alarms = [
+            covered_seconds(found, part.n_seconds)[scores.roles == BACKGROUND]
+            for part, scores, found in detections(rule, ("chbmit",))
+        ]
+        return 1 - np.concatenate(alarms).mean()
+
+    def is_too_low(threshold: float) -> bool:
+        rule = EventRule(threshold=threshold, edge_odds=EDGE_ODDS)
+        rates = (
+            (false_alarms_per_day(rule, sources), most) for sources, most in MAX_FALSE_ALARMS_PER_DAY.items()
+        )
+        return specificity(rule) < MIN_SPECIFICITY or any(rate > most for rate, most in rates)
+
+    thresholds = [float(f"{threshold:.2g}") for threshold in np.geomspace(0.5, 0.001, 100)]
+    # At very low thresholds alarms merge and their count falls again, so stop at the first excess.
+    chosen = min(takewhile(lambda threshold: not is_too_low(threshold), thresholds), default=thresholds[0])
+    return assemble(material, fit, calibration, EventRule(threshold=chosen, edge_odds=EDGE_ODDS))
 
 
 if __name__ == "__main__":
     out = Path(sys.argv[2]) if len(sys.argv) > 2 else BUNDLED_PATH
     with tempfile.TemporaryDirectory() as folder:
-        material = describe_material(Path(sys.argv[1]), Default(), Path(folder))
+        material = describe_material(Path(sys.argv[1]), RECIPE, Path(folder))
         detector = fit_bundled(material, count_threads(None))
     detector.save(out)
     print(f"{out}: {out.stat().st_size >> 10} kB, {detector}, {detector.calibration}")

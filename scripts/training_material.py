@@ -23,12 +23,14 @@ from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
 from ictal.training.described import Described, describe_recording
+from scripts.disturbances import disturbance
 
 SEIZURE_SOURCES = ("chbmit", "siena", "onsets")
 BACKGROUND_SOURCES = ("background/guinea_bissau", "background/children")
 TEMPORAL_PAIRS = ("F7-T7", "T7-P7", "P7-O1", "F8-T8", "T8-P8", "P8-O2")
 RATE_HZ = 128
-N_VARIED_COPIES = 3
+N_VARIED_COPIES = 4
+N_DISTURBED_COPIES = 2
 N_SIMULATED_PEOPLE = 40
 SIMULATED_S = 2700
 # The patients' own seizure-free EEG is the hardest, and would be swamped by 150 other people's.
@@ -38,7 +40,7 @@ _LEAD_IN_S = 480
 
 @dataclass(frozen=True)
 class Clip:
-    """Bipolar pairs at `RATE_HZ`. `kind` is plain, varied or simulated; `original` is a fingerprint."""
+    """Bipolar pairs at `RATE_HZ`. `kind` says how it was made; `original` is its file's fingerprint."""
 
     source: str
     person: str
@@ -115,7 +117,7 @@ def vary(clip: Clip, rng: np.random.Generator) -> Clip:
 
 
 def real_clips(folder: Path, source: str) -> Iterator[Clip]:
-    """Yield each of one person's clips as it is, and varied."""
+    """Yield each of one person's clips as it is, varied, and if it is background, disturbed."""
     clips = [read_clip(path, source) for path in sorted(folder.glob("*.edf"))]
     rng = np.random.default_rng(zlib.crc32(f"{source}/{folder.name}".encode()))
     for clip in clips:
@@ -125,6 +127,9 @@ def real_clips(folder: Path, source: str) -> Iterator[Clip]:
         for _ in range(N_VARIED_COPIES):
             lead_in_s = int(rng.choice([0, 60, 150, 300, _LEAD_IN_S, _LEAD_IN_S])) * needs_lead_in
             yield vary(with_lead_in(clip, others, lead_in_s, rng), rng)
+        for _ in range(N_DISTURBED_COPIES * (source in BACKGROUND_SOURCES)):
+            trouble_uv = disturbance(clip.pairs, clip.signal_uv.shape[1], RATE_HZ, rng)
+            yield replace(vary(replace(clip, signal_uv=clip.signal_uv + trouble_uv), rng), kind="disturbed")
 
 
 def simulated_clip(seed: int) -> Clip:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.decisions import Finding, Review, ReviewWriter, read_review, reviewed_labels
 from ictal.events.event import Event
+from ictal.events.receipts import Receipt, write_receipt
 from ictal.events.szcore import format_events
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format1_review.jsonl"
@@ -172,3 +173,14 @@ def test_each_second_gets_the_strongest_status_that_covers_it(marks):
 
     seconds = [(second, event.kind) for event in labels for second in range(event.onset_s, event.end_s)]
     assert seconds == sorted(expected.items())
+
+
+def test_a_review_of_several_animals_is_no_ones_labels(writer):
+    shutil.copy(FORMAT_1, writer.path)
+    stem, settings = writer.path.with_name("night"), {"several_subjects": True}
+    write_receipt(
+        Receipt(stem=stem, recording=writer.recording, unit=None, events_sha256="", settings=settings)
+    )
+
+    with pytest.raises(LabelError, match="several animals"):
+        reviewed_labels(writer.path.parent)

@@ -61,7 +61,11 @@ def detect(
     folder = out.parent if out.suffix == ".tsv" and not out.is_dir() else out
     options.require_writable(folder)
     detector = (Detector.load(model) if model else Detector.bundled()).with_threshold(threshold)
-    monitored = []
+    census = None
+    if burden:
+        from ictal.detection.burden import Census
+
+        census = Census(separate_channels=detector.separate_channels)
     n_done = n_failed = 0
     has_changed = False
     with workers_with_progress(jobs, cluster) as workers:
@@ -73,18 +77,16 @@ def detect(
                     raise result
                 has_changed |= not result.resumed
                 report_outcome(result, report=report, exports=exports)
-                if burden:
-                    from ictal.detection.burden import monitored_subjects
-
-                    monitored += monitored_subjects(result, detector)
+                if census:
+                    census.add(result)
                 n_done += 1
             except (IctalError, OSError) as error:
                 complain(explain(error))
                 n_failed += 1
-    if burden and n_done:
+    if census and n_done:
         from ictal.scoring.burden import write_burden
 
-        write_burden(monitored, folder)
+        write_burden(census.subjects(), folder)
     elif has_changed and (table := min(folder.glob("burden_by_*.tsv"), default=None)):
         complain(f"warning: {table} is from an earlier run. Add --burden to bring it up to date.")
     if n_done and (report or (has_changed and _has_index(folder))):

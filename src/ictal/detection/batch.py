@@ -89,7 +89,9 @@ def detect_files(
     for path, source in zip(opened, sources, strict=True):
         try:
             require_replaceable(stems[path])
-            task = _Task(path, stems[path], source, shared | _describe_inputs(source))
+            pools_animals = detector.separate_channels and len(channels or source.recording.labels) > 1
+            settings = shared | _describe_inputs(source) | {"several_subjects": pools_animals}
+            task = _Task(path, stems[path], source, settings)
             if (finished := _finished_earlier(task)) is None:
                 tasks.append(task)
                 continue

@@ -13,6 +13,7 @@ from ictal.detection.result import Detection
 from ictal.errors import LabelError
 from ictal.events.event import Event
 from ictal.events.receipts import (
+    SCORES_SUFFIX,
     Receipt,
     digest,
     events_path,
@@ -24,7 +25,6 @@ from ictal.events.receipts import (
 from ictal.events.szcore import format_events
 from ictal.files import replacing, write_text
 
-SCORES_SUFFIX = "_scores.tsv"
 _LINES_PER_WRITE = 20_000
 
 

@@ -237,6 +237,11 @@ def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
         review, receipt = read_review(path), receipts.get(path)
         if not review.is_labelled:
             continue
+        if receipt and receipt.settings.get("several_subjects"):
+            raise LabelError(
+                f"{path} covers several animals, so it can't label any one. Enter each one's seizures in the "
+                "sheet, or detect and review one animal at a time with --channels."
+            )
         copies = [review.recording] if review.recording else []
         # A later `detect` may have found the same signal elsewhere, or another signal of the same name.
         if receipt and receipt.settings.get("fingerprint") == review.fingerprint:

@@ -70,7 +70,7 @@ def rhythm_features(windows_uv: NDArray[np.float32]) -> NDArray[np.float32]:
         batch = features[group : group + _GROUPS_PER_BATCH]
         _describe_waveforms(windows[group * _LANES :], taper, tapered, batch)
         np.fft.rfft(tapered[: len(batch)], axis=1, norm="ortho", out=spectra[: len(batch)])
-        _describe_spectra(spectra.view(np.float32), band_bins, np.float32(RATE_HZ / n_samples), batch)
+        _describe_spectra(spectra.view(np.float32), band_bins, RATE_HZ / n_samples, batch)
     by_window = np.log(features, out=features).transpose(0, 2, 1).reshape(-1, len(NAMES))
     return by_window[:n_windows].reshape(*windows_uv.shape[:-1], len(NAMES))
 
@@ -207,9 +207,7 @@ def _periodicity(
 
 
 @kernel()
-def _describe_spectra(
-    spectra: _Lanes, band_bins: NDArray[np.int64], bin_hz: np.float32, features: _Lanes
-) -> None:
+def _describe_spectra(spectra: _Lanes, band_bins: NDArray[np.int64], bin_hz: float, features: _Lanes) -> None:
     """Write band powers, and the peak of the spectrum after its natural 1/f fall is taken out."""
     n_lanes = features.shape[2]
     n_bands = len(band_bins) - 1
@@ -222,7 +220,7 @@ def _describe_spectra(
             for lane in range(n_lanes):
                 out[band, lane] = _FLOOR
             for at in range(band_bins[band], band_bins[band + 1]):
-                frequency_hz = np.float32(at) * bin_hz
+                frequency_hz = np.float32(at * bin_hz)
                 for lane in range(n_lanes):
                     real, imaginary = spectra[group, at, 2 * lane], spectra[group, at, 2 * lane + 1]
                     power = real * real + imaginary * imaginary
@@ -231,7 +229,7 @@ def _describe_spectra(
         for lane in range(n_lanes):
             sums[0, lane] = sums[1, lane] = out[_PEAK + 1, lane] = 0
         for at in range(first, stop):
-            frequency_hz = np.float32(at) * bin_hz
+            frequency_hz = np.float32(at * bin_hz)
             for lane in range(n_lanes):
                 sums[0, lane] += flattened[at, lane]
                 sums[1, lane] += flattened[at, lane] * flattened[at, lane]

@@ -27,14 +27,17 @@ class Default(Recipe):
     ----------
     gamma : float, default=2
         The focal loss's exponent; 0 is log-loss.
+    amplitude : bool, default=True
+        Whether absolute amplitude counts. Without it, only ratios do, and gain makes no difference.
     """
 
     gamma: float = 2.0
+    amplitude: bool = True
 
     name = "default"
     rate_hz = RATE_HZ
     lowpass_hz = 37.0
-    max_rows = 180_000
+    max_rows = 240_000
     mines = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
     evidence_context_s = _SMOOTHING_S
@@ -51,7 +54,7 @@ class Default(Recipe):
         from ictal.estimators.focal import FocalXGBClassifier
         from ictal.models.export_trees import export_focal
 
-        n_trees = 30 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.7, 50, 250))
+        n_trees = 30 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.7, 50, 290))
         is_large = len(training.rows) > 40_000
         trees = FocalXGBClassifier(
             gamma=self.gamma,
@@ -71,7 +74,9 @@ class Default(Recipe):
         # meaning anything, and teaches the trees to judge a recording's first seconds.
         rows = training.rows.copy()
         hidden = np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < _HIDDEN_SHARE)
-        rows[np.ix_(hidden, columns_of(NEEDS_BACKGROUND))] = np.nan
+        rows[hidden[:, None], columns_of(NEEDS_BACKGROUND)] = np.nan
+        if not self.amplitude:
+            rows[:, columns_of(["size"])] = 0
         return export_focal(trees.fit(rows, training.classes, training.weights))
 
     def evidence(self, probabilities: NDArray[np.float64]) -> Rows:

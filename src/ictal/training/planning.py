@@ -44,7 +44,9 @@ def describe_study(
         scratch = Path(os.path.commonpath([plan.labelled.path.parent for plan in plans]))
     if scratch:
         scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".ictal-features-", dir=scratch) as name:
+    with tempfile.TemporaryDirectory(
+        prefix=".ictal-features-", dir=scratch, ignore_cleanup_errors=True
+    ) as name:
         folder = Path(name).absolute()
         workers.require_paths([folder, *(plan.labelled.path for plan in plans)])
         n_threads = workers.threads_per_job(len(plans))
