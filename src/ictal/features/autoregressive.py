@@ -91,7 +91,7 @@ def _fit(windows: ArrayLike, order: int, method: str, n_orders: int) -> tuple[_D
     dtype = samples.dtype if samples.dtype == np.float32 else np.dtype(float)
     rows: Floats = np.ascontiguousarray(samples, dtype).reshape(-1, n_samples)
     products, (heads, tails) = np.empty((len(rows), order + 1)), np.zeros((2, len(rows), order + 1))
-    _lagged_products(rows, np.zeros(n_samples + order + 4), products, heads, tails)
+    _lagged_products(rows, np.zeros(n_samples + order + 16), products, heads, tails)
     if not (products[:, 0] < 1e24).all():
         check_samples(rows)
     coefficients, errors = np.zeros((len(rows), n_orders, order)), np.empty((len(rows), n_orders))
@@ -104,37 +104,41 @@ def _fit(windows: ArrayLike, order: int, method: str, n_orders: int) -> tuple[_D
 
 
 @kernel()
-def _subtract_first(window: Floats, out: _Doubles) -> None:
-    first = np.float64(window[0])
-    for t in range(len(window)):
-        out[t] = window[t] - first
+def _difference(sample: float, level: np.float64) -> np.float64:
+    """Compiled apart, so that the caller's reordering of sums can't split it."""
+    return sample - level
 
 
 @kernel(fastmath=ANY_ORDER)
-def _lagged_products(rows: Floats, x: _Doubles, products: _Doubles, heads: _Doubles, tails: _Doubles) -> None:
+def _lagged_products(
+    rows: Floats, padded: _Doubles, products: _Doubles, heads: _Doubles, tails: _Doubles
+) -> None:
     """Fill Σ x[t] x[t + lag], and the first and last centred samples, each counted from its own end."""
-    n, n_lags = rows.shape[1], products.shape[1]
+    n, n_lags, x = rows.shape[1], products.shape[1], padded[2:]
     for row in range(len(rows)):
-        _subtract_first(rows[row], x)
-        mean = 0.0
+        # Summing differences from the first sample makes a flat window's mean exact.
+        window, origin, offset = rows[row], np.float64(rows[row, 0]), 0.0
         for t in range(n):
-            mean += x[t]
-        mean /= n
+            offset += _difference(window[t], origin)
+        mean = origin + offset / n
         for t in range(n):
-            x[t] -= mean
+            x[t] = _difference(window[t], mean)
         for t in range(min(n, n_lags)):
             heads[row, t], tails[row, t] = x[t], x[n - 1 - t]
-        # Four lags share each pass; `x` ends in zeros, so that they share its length too.
-        for lag in range(0, n_lags, 4):
+        # A pass pairs three samples with four others, three apart: twelve lags for seven loads.
+        # `padded` starts and ends in zeros, so that all lags share the pass's length.
+        for lag in range(0, n_lags, 12):
             later = x[lag:]
-            a = b = c = d = 0.0
-            for t in range(n):
-                a += x[t] * later[t]
-                b += x[t] * later[t + 1]
-                c += x[t] * later[t + 2]
-                d += x[t] * later[t + 3]
-            for k in range(min(4, n_lags - lag)):
-                products[row, lag + k] = (a, b, c, d)[k]
+            a = b = c = d = e = f = g = h = i = j = k = m = 0.0
+            for t in range(n + 2):
+                now, last, older = padded[t + 2], padded[t + 1], padded[t]
+                first, second, third, fourth = later[t], later[t + 3], later[t + 6], later[t + 9]
+                a, b, c = a + now * first, b + last * first, c + older * first
+                d, e, f = d + now * second, e + last * second, f + older * second
+                g, h, i = g + now * third, h + last * third, i + older * third
+                j, k, m = j + now * fourth, k + last * fourth, m + older * fourth
+            for place in range(min(12, n_lags - lag)):
+                products[row, lag + place] = (a, b, c, d, e, f, g, h, i, j, k, m)[place]
 
 
 @kernel(inline=True)

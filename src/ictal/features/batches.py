@@ -16,7 +16,7 @@ from ictal.parallel import map_threads
 LARGEST_SAMPLE_UV = 1e12
 """A megavolt. Below it no feature overflows."""
 
-_BATCH_SAMPLES = 1 << 17
+_BATCH_SAMPLES = 1 << 18
 _BATCHES_PER_JOB = 4
 # Sums over longer windows than this lose digits in float32.
 _LONGEST_IN_FLOAT32 = 1 << 20

@@ -62,8 +62,8 @@ class BoostedTrees(Step, kind="boosted_trees"):
             raise ValueError(f"The trees take {self.n_inputs} columns, got {rows.shape[1]}.")
         sums = np.zeros((self.n_outputs, len(rows)), dtype=np.float32)
         by_column = np.ascontiguousarray(rows.T, dtype=np.float32)
-        stack = np.empty((_MAX_STACK, _BLOCK_ROWS), dtype=np.float32)
-        _run(self.columns, self.values, self.missing_left, by_column, stack, sums)
+        block, stack = _aligned_rows(self.n_inputs), _aligned_rows(_MAX_STACK)
+        _run(self.columns, self.values, self.missing_left, by_column, block, stack, sums)
         return sums.T
 
 
@@ -78,12 +78,20 @@ class FocalLink(Step, kind="focal_link"):
         return focal_probabilities(np.ascontiguousarray(rows), self.gamma, self.alpha)
 
 
+def _aligned_rows(n_rows: int) -> NDArray[np.float32]:
+    """Return scratch rows that each start a cache line: a vector that straddles two takes twice as long."""
+    room = np.empty(n_rows * _BLOCK_ROWS + 16, dtype=np.float32)
+    first = -room.ctypes.data % 64 // 4
+    return room[first : first + n_rows * _BLOCK_ROWS].reshape(n_rows, _BLOCK_ROWS)
+
+
 @kernel()
 def _run(
     columns: NDArray[np.int32],
     values: NDArray[np.float32],
     missing_left: NDArray[np.bool_],
     by_column: NDArray[np.float32],
+    block: NDArray[np.float32],
     stack: NDArray[np.float32],
     sums: NDArray[np.float32],
 ) -> None:
@@ -91,6 +99,9 @@ def _run(
     for first in range(0, n_rows, _BLOCK_ROWS):
         # Unsigned indices spare the test for negative ones, which would stop vectorisation.
         start, width = np.uint64(first), np.uint64(min(_BLOCK_ROWS, n_rows - first))
+        for source in range(len(by_column)):
+            for row in range(width):
+                block[source, row] = by_column[source, start + np.uint64(row)]
         top, at = -1, 0
         while at < len(columns):
             column, value = columns[at], values[at]
@@ -103,7 +114,7 @@ def _run(
                 top -= 1
                 nan_left = missing_left[at]
                 for row in range(width):
-                    x = by_column[column, start + np.uint64(row)]
+                    x = block[column, row]
                     left, right = stack[top, row], stack[top + 1, row]
                     stack[top, row] = left if (not x >= value if nan_left else x < value) else right
             elif columns[at + 1] == LEAF and columns[at + 2] >= 0:
@@ -112,7 +123,7 @@ def _run(
                 at += 2
                 column, threshold, other, nan_left = columns[at], values[at], values[at - 1], missing_left[at]
                 for row in range(width):
-                    x = by_column[column, start + np.uint64(row)]
+                    x = block[column, row]
                     stack[top, row] = value if (not x >= threshold if nan_left else x < threshold) else other
             else:
                 top += 1
