@@ -166,7 +166,8 @@ def paper_recipes(_, scratch: Path) -> Iterator[Row]:
             *run(*ICTAL, "train", scratch / "hour", "--recipe", recipe, "--out", model),
         )
         yield Row(
-            "`detect` with that model, 1 h", *detect(scratch, scratch / "hour", "--model", model, repeats=1)
+            f"`detect` with that `{recipe}` model, 1 h",
+            *detect(scratch, scratch / "hour", "--model", model, repeats=1),
         )
 
 
