@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.signal import resample_poly
+from scipy.signal import resample_poly, sawtooth
 
 import ictal
 from ictal.detection import describing, judging
@@ -136,3 +136,17 @@ def test_a_stream_refuses_a_wrong_chunk_and_goes_on():
     assert len(stream.close().scores) == 3
     with pytest.raises(OptionError, match="closed"):
         stream.push(np.zeros((6, 1)))
+
+
+@pytest.mark.parametrize("electrode", ["F3", "T8", "P7"])
+def test_an_event_names_the_pairs_that_hold_its_rhythm(electrode):
+    signal_uv = ictal.simulate(200, seed=4, seizures=0, labels=DOUBLE_BANANA, artefacts=False).read()
+    times_s = np.arange(40 * 256) / 256
+    rhythm_uv = (60 + 4 * times_s) * sawtooth(2 * np.pi * (6 - 0.04 * times_s) * times_s, 0.8)
+    carriers = {pair for pair in DOUBLE_BANANA if electrode in pair}
+    for pair in carriers:
+        signal_uv[DOUBLE_BANANA.index(pair), 100 * 256 : 140 * 256] += rhythm_uv
+
+    (event,) = detect_array(signal_uv, 256, DOUBLE_BANANA).events
+
+    assert set(event.channels) == carriers

@@ -48,9 +48,10 @@ def judge(recipe: Recipe, step: Step, features: Features, first_s: int, channels
     if np.isnan(features[recipe.history_s :][:n_seconds, :, 0]).all():
         return Verdicts(np.full(n_seconds, np.nan, dtype=np.float32), leaders)
     wanted = np.arange(recipe.row_context_s[0], len(features) - recipe.row_context_s[1])
-    probabilities = score_rows(step, recipe.rows(features, first_s, wanted, channels))
+    rows = recipe.rows(features, first_s, wanted, channels)
+    probabilities = score_rows(step, rows)
     if probabilities.shape[1] == len(channels):
-        own = probabilities[recipe.evidence_context_s[0] :][:n_seconds]
+        own = recipe.prominence(rows, probabilities)[recipe.evidence_context_s[0] :][:n_seconds]
         order = np.argsort(-own, axis=1, kind="stable")[:, :N_LEADERS]
         strengths = np.take_along_axis(own, order, axis=1)
         leaders[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)

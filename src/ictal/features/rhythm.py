@@ -5,6 +5,8 @@ difference between two is a ratio. None depends on polarity. The kernels work on
 side, in plain IEEE arithmetic, so a window's result does not depend on its neighbours.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,7 +67,7 @@ def rhythm_features(windows_uv: NDArray[np.float32]) -> NDArray[np.float32]:
     n_groups = -(-n_windows // _LANES)
     features = np.empty((n_groups, len(NAMES), _LANES), dtype=np.float32)
     tapered = np.empty((min(n_groups, _GROUPS_PER_BATCH), n_samples, _LANES), dtype=np.float32)
-    spectra = np.empty((len(tapered), n_samples // 2 + 1, _LANES), dtype=np.complex64)
+    spectra: NDArray[Any] = np.empty((len(tapered), n_samples // 2 + 1, _LANES), dtype=np.complex64)
     for group in range(0, n_groups, _GROUPS_PER_BATCH):
         batch = features[group : group + _GROUPS_PER_BATCH]
         _describe_waveforms(windows[group * _LANES :], taper, tapered, batch)

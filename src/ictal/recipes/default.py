@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +80,11 @@ class Default(Recipe):
             rows[:, columns_of(["size"])] = 0
         return export_focal(trees.fit(rows, training.classes, training.weights))
 
+    def prominence(self, rows: Rows, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+        # In a plain seizure most channels score near 1. The eye picks those whose rhythm has grown most.
+        rise = rows[:, :, _rising_columns()].max(axis=2)
+        return np.asarray(probabilities * np.exp(np.nan_to_num(rise).astype(np.float64)))
+
     def evidence(self, probabilities: NDArray[np.float64]) -> Rows:
         by_channel = log_odds(probabilities).astype(np.float32)
         leading = -np.sort(-by_channel, axis=1)[:, :_N_LEADING_CHANNELS]
@@ -88,3 +94,9 @@ class Default(Recipe):
         own = slice(before_s, len(pooled) - after_s)
         smooth = Timeline(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
         return np.where(np.isnan(pooled[own]), np.nan, smooth)
+
+
+@cache
+def _rising_columns() -> list[int]:
+    """The strongest rise among the slow bands, and among the middle ones; muscle lies above both."""
+    return columns_of(["band_rise"])[:2]

@@ -137,6 +137,10 @@ class Recipe(ABC):
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
         """Fit the method, and export it as a step that maps rows to class probabilities."""
 
+    def prominence(self, rows: Rows, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return how strongly each channel shows a seizure, by which an event's channels are named."""
+        return probabilities
+
     def evidence(self, probabilities: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
         """Pool the rows' seizure probabilities, (n_seconds, rows per second), into log-odds per second.
 
