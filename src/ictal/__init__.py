@@ -1,7 +1,8 @@
 """Find seizures in EEG: on any montage, on a laptop, with scores that can be trusted."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ictal.lazy import lazy_names
 
 if TYPE_CHECKING:
     from ictal.datasets.segments import load_segments
@@ -54,21 +55,17 @@ _HOMES = {
     "read": "recordings.reading",
     "score": "scoring.score",
     "simulate": "recordings.simulator",
-    "SegmentClassifier": "training.segments",
+    "SegmentClassifier": "training.segment_classifier",
     "train_segments": "training.segments",
     "evaluate_segments": "evaluation.segments",
     "load_segments": "datasets.segments",
     "train": "training.train",
+    "estimators": None,
+    "reports": None,
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"ictal.{_HOMES[name]}"), name)
-    if name in ("estimators", "reports"):
-        return import_module(f"ictal.{name}")
-    raise AttributeError(f"module 'ictal' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "estimators", "reports"]
+    return list(_HOMES)

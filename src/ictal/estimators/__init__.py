@@ -1,7 +1,8 @@
 """scikit-learn estimators for the papers' methods. They know nothing of files or montages."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ictal.lazy import lazy_names
 
 if TYPE_CHECKING:
     from ictal.estimators.ar_order import AutoregressiveAIC
@@ -54,12 +55,8 @@ _HOMES = {
     "VariationalBayesMF": "factorisation",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"ictal.estimators.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'ictal.estimators' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

@@ -1,7 +1,8 @@
 """Plots, HTML and the review page. The plots return Matplotlib figures."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ictal.lazy import lazy_names
 
 if TYPE_CHECKING:
     from ictal.reports.plots import plot_event, plot_overview, plot_traces
@@ -19,12 +20,8 @@ _HOMES = {
     "write_report": "recording_report",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"ictal.reports.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'ictal.reports' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)
