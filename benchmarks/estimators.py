@@ -1,13 +1,15 @@
 """Seconds that the papers' estimators take."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 
+from benchmarks.rows import Row
 from ictal import estimators
 from ictal.evaluation.papers.bonn import Bonn
 from ictal.models.export import export
@@ -61,3 +63,13 @@ def _seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def fitting(_, __) -> Iterator[Row]:
+    yield Row(
+        "The genetic algorithm on Bonn", genetic_algorithm_seconds(Path(os.environ["ICTAL_DATA"], "bonn"))
+    )
+    for name, estimator in ESTIMATORS.items():
+        fit_s, apply_s = fit_and_predict_seconds(estimator)
+        yield Row(f"Fit on {N_ROWS:,} rows: {name}", fit_s)
+        yield Row(f"Apply to {N_APPLIED:,} rows: {name}", apply_s)

@@ -3,8 +3,11 @@
 `yardstick` is the imported `speed_baselines` module, which supplies the windows, the peers and the timer.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from benchmarks.rows import Row
 from ictal.features.autoregressive import fit_ar
 from ictal.features.extract import FEATURE_SETS, extract_features
 
@@ -70,3 +73,21 @@ def time_autoregressive(yardstick, order=10):
         )
         for method, peer in peers.items()
     }
+
+
+def feature_sets(yardstick, _) -> Iterator[Row]:
+    classic = time_classic(yardstick)
+    for threads, peer in (("one thread", "NumPy"), ("two threads", "NumPy"), ("one thread", "mne-features")):
+        yield Row(
+            f"`classic`, 1 h of 18 channels, {threads}",
+            classic[f"ictal, {threads}"],
+            None,
+            peer,
+            classic[peer],
+        )
+    for shape, (ours_s, numpy_s) in time_classic_shapes(yardstick).items():
+        yield Row(f"`classic`, {shape}", ours_s, None, "NumPy", numpy_s)
+    for name, seconds in time_sets(yardstick).items():
+        yield Row(f"`{name}` features, 10 min of 18 channels", seconds)
+    for method, (ours_s, loop_s) in time_autoregressive(yardstick).items():
+        yield Row(f"AR by `{method}`, 360 windows", ours_s, None, "A statsmodels loop", loop_s)
