@@ -2,18 +2,21 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+
+_TOKEN_BYTES = 6
+_SCRATCH_PATTERN = f".{'[0-9a-f]' * 2 * _TOKEN_BYTES}.part"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(6)}.part")
+    scratch = path.with_name(f".{secrets.token_hex(_TOKEN_BYTES)}.part")
     try:
         yield scratch
         scratch.replace(path)
@@ -24,6 +27,23 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+@contextmanager
+def clearing_abandoned(folders: Iterable[Path]) -> Iterator[None]:
+    """Remove the scratch files that a killed process left in `folders`.
+
+    Another process may be writing there too, so only those go that stay untouched throughout the block.
+    """
+    found = {}
+    for scratch in (scratch for folder in folders for scratch in folder.glob(_SCRATCH_PATTERN)):
+        with suppress(OSError):
+            found[scratch] = scratch.stat().st_mtime_ns
+    yield
+    for scratch, written_ns in found.items():
+        with suppress(OSError):
+            if scratch.stat().st_mtime_ns == written_ns:
+                scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -116,10 +116,11 @@ def report_outcome(
     found, recording = outcome.detection, outcome.recording
     report_path = output_path(outcome.stem, REPORT_SUFFIX)
     # A report of an earlier detection must not outlive it.
-    is_stale = report_path.exists() and (
+    has_report = report_path.exists()
+    is_stale = has_report and (
         not outcome.resumed or report_path.stat().st_mtime < events_path(outcome.stem).stat().st_mtime
     )
-    if report or is_stale:
+    if is_stale or (report and not has_report):
         from ictal.reports.recording_report import write_report
 
         write_report(recording, found, report_path, simulated=simulated)

@@ -14,8 +14,9 @@ from ictal.detection.detector import Detector
 from ictal.detection.outputs import load_detection, require_replaceable, save_detection, write_scores
 from ictal.detection.result import Detection
 from ictal.errors import IctalError, LabelError, OptionError, RecordingError
-from ictal.events.receipts import events_path, read_receipt, wrote
+from ictal.events.receipts import events_path, private_folder, read_receipt, wrote
 from ictal.events.szcore import event_stem
+from ictal.files import clearing_abandoned
 from ictal.parallel import Workers, count_threads
 from ictal.recordings.reading import find_recordings, read
 from ictal.recordings.recording import Recording
@@ -60,6 +61,19 @@ def detect_files(
     """
     stems, failures = _plan_outputs(paths, out)
     yield from failures
+    folders = {out, *(stem.parent for stem in stems.values())}
+    with clearing_abandoned([*folders, *map(private_folder, folders)]):
+        yield from _detect_planned(stems, detector, channels, unit, scores, workers)
+
+
+def _detect_planned(
+    stems: dict[Path, Path],
+    detector: Detector,
+    channels: Sequence[str] | None,
+    unit: str | None,
+    scores: bool,
+    workers: Workers,
+) -> Iterator[Outcome | Failure]:
     opened = {}
     for path in stems:
         try:

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -69,14 +70,17 @@ def save_detection(
     with (
         replacing(events_path(stem)) as events_scratch,
         replacing(private_path(stem, ".npz")) as copy_scratch,
+        ExitStack() as optional,
     ):
         events_scratch.write_bytes(text.encode(errors="replace"))
         with copy_scratch.open("wb") as file:
             np.savez(
                 file, scores=detection.scores, summary=np.frombuffer(json.dumps(summary).encode(), np.uint8)
             )
-        if scores or output_path(stem, SCORES_SUFFIX).exists():
-            write_scores(detection, stem)
+        scores_path = output_path(stem, SCORES_SUFFIX)
+        if scores or scores_path.exists():
+            _fill_scores(detection, optional.enter_context(replacing(scores_path)))
+        # From here until the new event file is in place, a killed run leaves the recording to be done again.
         events_path(stem).unlink(missing_ok=True)
         write_receipt(receipt)
 
@@ -112,7 +116,12 @@ def write_event_and_score_files(detection: Detection, stem: Path) -> None:
 
 def write_scores(detection: Detection, stem: Path) -> None:
     """Write `<stem>_scores.tsv`."""
-    with replacing(output_path(stem, SCORES_SUFFIX)) as scratch, scratch.open("w", newline="") as file:
+    with replacing(output_path(stem, SCORES_SUFFIX)) as scratch:
+        _fill_scores(detection, scratch)
+
+
+def _fill_scores(detection: Detection, path: Path) -> None:
+    with path.open("w", newline="") as file:
         file.write("onset\tprobability\n")
         for first_s in range(0, len(detection.scores), _LINES_PER_WRITE):
             scores = detection.scores[first_s : first_s + _LINES_PER_WRITE].tolist()

@@ -51,9 +51,14 @@ def events_path(stem: Path) -> Path:
     return stem if stem.suffix == ".tsv" else output_path(stem, EVENTS_SUFFIX)
 
 
+def private_folder(folder: Path) -> Path:
+    """Return where ictal keeps its own files for the outputs in `folder`."""
+    return folder / _FOLDER
+
+
 def private_path(stem: Path, suffix: str) -> Path:
     """Return the path of a file that ictal keeps for itself beside a recording's outputs."""
-    return stem.parent / _FOLDER / (stem.name + suffix)
+    return private_folder(stem.parent) / (stem.name + suffix)
 
 
 def digest(content: bytes) -> str:
