@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ictal.compiled import kernel
 
 _N_PHASES = 256
+_SIDE_STEP = 8
 _KAISER_BETA = 4.6  # About 50 dB in the stop band.
 
 
@@ -34,11 +35,10 @@ class Resampler:
         self, signal: NDArray[np.float32], first_input: int, start: int, stop: int
     ) -> NDArray[np.float32]:
         """Return outputs `start` to `stop` of `signal` (n_channels, n), which starts at `first_input`."""
-        positions = np.arange(start, stop) * (self.from_hz / self.to_hz)
-        before = np.floor(positions)
-        phases = np.rint((positions - before) * _N_PHASES).astype(np.int64)
+        before, phases = np.empty((2, stop - start), dtype=np.int64)
+        _locate(start, self.from_hz / self.to_hz, first_input, before, phases)
         resampled = np.empty((len(signal), stop - start), dtype=np.float32)
-        _interpolate(signal, before.astype(np.int64) - first_input, phases, self.taps, resampled)
+        _interpolate(signal, before, phases, self.taps, resampled)
         return resampled
 
 
@@ -55,7 +55,8 @@ def design_resampler(from_hz: float, to_hz: float, lowpass_hz: float | None = No
         return Resampler(from_hz, to_hz, np.tile(np.array([1, 0], dtype=np.float32), (_N_PHASES + 1, 1)))
     else:
         cutoff_hz, reach_s = alias_free_hz, 7 / alias_free_hz
-    n_side = math.ceil(reach_s * from_hz)
+    # Taps that are left over from whole vectors would cost more than all the others, so zeros fill them up.
+    n_side = _SIDE_STEP * math.ceil(reach_s * from_hz / _SIDE_STEP)
     lags_s = (np.arange(1 - n_side, n_side + 1) - np.linspace(0, 1, _N_PHASES + 1)[:, None]) / from_hz
     inside = 1 - (lags_s / reach_s) ** 2
     taper = np.where(inside > 0, np.i0(_KAISER_BETA * np.sqrt(inside.clip(0))) - 1, 0)
@@ -72,6 +73,18 @@ def resample(
     flat = np.ascontiguousarray(samples.reshape(-1, samples.shape[-1]))
     resampled = design_resampler(from_hz, to_hz, lowpass_hz).apply(flat, 0, 0, n_out)
     return resampled.reshape(*samples.shape[:-1], n_out)
+
+
+@kernel()
+def _locate(
+    start: int, step: float, first_input: int, before: NDArray[np.int64], phases: NDArray[np.int64]
+) -> None:
+    """Find the input sample before each output, and the row of taps for the fraction that is left."""
+    for at in range(len(before)):
+        position = (start + at) * step
+        whole = np.floor(position)
+        before[at] = np.int64(whole) - first_input
+        phases[at] = np.int64(np.rint((position - whole) * _N_PHASES))
 
 
 @kernel(fastmath=frozenset({"reassoc", "contract"}))
