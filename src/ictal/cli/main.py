@@ -1,5 +1,6 @@
 """The `ictal` command: finds the subcommand, and turns failures into one line and an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -28,6 +29,7 @@ COMMANDS = (
     "fetch",
 )
 _INTERRUPTED = 130
+_LARGE_BLOCK_BYTES = 30 << 20
 
 
 class _Commands(click.Group):
@@ -73,6 +75,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # XGBoost's threads spin while they wait, which on a busy machine doubles the time of a fit.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # glibc hands freed memory back to the system, only to ask for it again with the next chunk. Once it has
+    # seen a large block freed, it keeps twice that much at hand (mallopt(3), M_MMAP_THRESHOLD).
+    bytes(_LARGE_BLOCK_BYTES)
     # A batch queue's `kill` must remove scratch files as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -83,4 +88,6 @@ def main() -> None:
         if stop.code == _INTERRUPTED:
             # Scratch files are gone by now. A normal exit would wait for threads that are still fitting.
             os._exit(_INTERRUPTED)
+        # Searching the libraries' objects for garbage on the way out would take a quarter of a short run.
+        gc.freeze()
         raise
