@@ -2,8 +2,10 @@
 
 import base64
 import io
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from ictal import __version__
 from ictal.files import replacing
 
 if TYPE_CHECKING:
+    from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.figure import Figure
 
 
@@ -71,7 +74,9 @@ def render_page(title: str, blocks: Sequence[Block]) -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters["png"] = _encode_png
+    # Figures of one size share a renderer, for which Matplotlib remembers the size of each label. It goes
+    # with the page, where a canvas would keep megabytes alive for every figure.
+    templates.filters["png"] = partial(_encode_png, renderer_for=lru_cache(maxsize=1)(_make_renderer))
     templates.filters["kind"] = lambda block: type(block).__name__
     return templates.get_template("page.html").render(title=title, blocks=blocks, version=__version__)
 
@@ -87,14 +92,19 @@ def save_figure(figure: "Figure", path: Path) -> None:
         figure.savefig(scratch, format=path.suffix.removeprefix("."))
 
 
-def _encode_png(picture: Picture) -> str:
+def _make_renderer(width: int, height: int, dpi: float) -> "RendererAgg":
     from matplotlib.backends.backend_agg import RendererAgg
+
+    return RendererAgg(width, height, dpi)  # type: ignore[no-untyped-call]
+
+
+def _encode_png(picture: Picture, renderer_for: Callable[[int, int, float], "RendererAgg"]) -> str:
     from PIL import Image
 
     figure = picture.figure
-    # A renderer of our own is freed at once; a canvas would keep megabytes alive for every figure.
     width, height = (round(side) for side in figure.bbox.size)
-    renderer = RendererAgg(width, height, figure.dpi)  # type: ignore[no-untyped-call]
+    renderer = renderer_for(width, height, figure.dpi)
+    renderer.clear()  # type: ignore[no-untyped-call]
     figure.draw(renderer)
     pixels = Image.frombuffer("RGBA", (width, height), renderer.buffer_rgba())  # type: ignore[no-untyped-call]
     if picture.palette:
@@ -104,5 +114,6 @@ def _encode_png(picture: Picture) -> str:
     else:
         indexed = pixels.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     png = io.BytesIO()
-    indexed.save(png, "png")
+    # Traces never repeat, so a search for anything but runs of one colour only takes time.
+    indexed.save(png, "png", compress_type=zlib.Z_RLE if picture.palette else zlib.Z_DEFAULT_STRATEGY)
     return base64.b64encode(png.getvalue()).decode()
