@@ -1,20 +1,35 @@
-"""Time the review page and the report on a long recording."""
+"""Reports, plots and the review page."""
 
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import mne
 import numpy as np
 
 import ictal
+from benchmarks import inputs
+from benchmarks.library import beside
+from benchmarks.peers import pictures
+from benchmarks.processes import ICTAL, detect, run
+from benchmarks.rows import Row
+from benchmarks.timing import least_s
 
 N_EVENTS = 50
 N_TURNS = 40
+PEER = "MNE reads, and Matplotlib draws"
 
+_MNE_BROWSES = """
+import sys, mne
+mne.viz.set_browser_backend("matplotlib")
+mne.io.read_raw(sys.argv[1]).plot(n_channels=18, highpass=1, lowpass=70, show=False).canvas.draw()
+"""
 _OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # From the key press until the frame with the new page is on the screen.
 _TURN_PAGE = """async () => {
@@ -30,21 +45,65 @@ _TURN_PAGE = """async () => {
 }"""
 
 
-def page_turn_s(recording: Path, scratch: Path) -> float:
-    """Return the median time of a page turn in headless Chromium, at places all over the recording."""
+def plots(yardstick, scratch: Path) -> Iterator[Row]:
+    for title, path, n_events in (("1 min", inputs.minute(), 1), ("24 h", inputs.day(yardstick), N_EVENTS)):
+        yield from _plots(title, path, n_events, scratch / "report.html")
+
+
+def _plots(title: str, path: Path, n_events: int, report: Path) -> Iterator[Row]:
+    def drawn(plot, *arguments):
+        return lambda: pictures.as_png(plot(*arguments))
+
+    recording, raw, reports = ictal.read(path), mne.io.read_raw_edf(path), ictal.reports
+    events = inputs.spread_events(n_events, recording.duration_s, length_s=30)
+    found = replace(ictal.detect(recording), events=events)
+    page = {PEER: drawn(pictures.plot_page, raw, events[0].onset_s)}
+    yield beside(f"`plot_traces` to PNG, a page of {title}", drawn(reports.plot_traces, recording, 20), page)
+    yield beside(f"`plot_event` to PNG, in {title}", drawn(reports.plot_event, recording, events[0]), page)
+    overview = {f"{PEER} two channels": drawn(pictures.plot_overview, raw, found.scores)}
+    yield beside(f"`plot_overview` to PNG, {title}", drawn(reports.plot_overview, recording, found), overview)
+    spans = [(event.onset_s, event.end_s) for event in events]
+    peer_s = least_s(partial(pictures.write_report, raw, found.scores, spans, report))
+    ours_s = least_s(partial(reports.write_report, recording, found, report))
+    job = f"`write_report`, {n_events} event{'s' * (n_events > 1)} in {title}"
+    yield Row(f"{job} ({report.stat().st_size / 1e6:.1f} MB)", ours_s, None, PEER, peer_s)
+
+
+def review(yardstick, scratch: Path) -> Iterator[Row]:
+    day = inputs.day(yardstick)
+    start_s, turn_s = _time_review(day, scratch)
+    peer_s, _ = run(sys.executable, "-c", _MNE_BROWSES, day, MPLBACKEND="agg")
+    yield Row("`review` starts to serve, 24 h", start_s, None, "`Raw.plot` draws a first page", peer_s)
+    yield Row("Turning a page in `review`, 24 h", turn_s, None, "`Raw.plot`, off screen", _mne_turn_s(day))
+
+
+def _mne_turn_s(recording: Path) -> float:
+    import matplotlib as mpl
+    from matplotlib.backend_bases import KeyEvent
+
+    mpl.use("agg")
+    mne.viz.set_browser_backend("matplotlib")
+    canvas = mne.io.read_raw(recording).plot(n_channels=18, highpass=1, lowpass=70, show=False).canvas
+    return least_s(partial(canvas.callbacks.process, "key_press_event", KeyEvent("", canvas, "shift+right")))
+
+
+def _time_review(recording: Path, scratch: Path) -> tuple[float, float]:
+    """Return the time until the server listens, and the median page turn in headless Chromium."""
     from playwright.sync_api import sync_playwright
 
-    command = [sys.executable, "-m", "ictal"]
-    subprocess.run([*command, "detect", recording, "--out", scratch], check=True, capture_output=True)
-    review = [*command, "review", scratch, "--no-browser", "--reviewer", "benchmark"]
+    detect(scratch, recording, repeats=1)
+    review = [*ICTAL, "review", scratch / "found", "--no-browser", "--reviewer", "benchmark"]
+    began = time.perf_counter()
     with subprocess.Popen(review, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
+            url = server.stdout.readline().strip()
+            start_s = time.perf_counter() - began
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(
                     executable_path=shutil.which("chromium"), args=_OFFLINE_FLAGS
                 )
                 page = browser.new_page(viewport={"width": 1920, "height": 1080})
-                page.goto(server.stdout.readline().strip())
+                page.goto(url)
                 turns_s = []
                 for place_s in np.linspace(0, ictal.read(recording).duration_s - 60, N_TURNS):
                     page.wait_for_selector("#traces[aria-busy=false]")
@@ -53,19 +112,6 @@ def page_turn_s(recording: Path, scratch: Path) -> float:
                         page.press("#goto", "Enter")
                     page.wait_for_selector("#traces[aria-busy=false]")
                     turns_s.append(page.evaluate(_TURN_PAGE))
-                return statistics.median(turns_s)
+                return start_s, statistics.median(turns_s)
         finally:
             server.terminate()
-
-
-def report_s(recording: Path, report: Path) -> float:
-    """Return the time to write `report`, imports included, with 50 events placed evenly."""
-    source = ictal.read(recording)
-    found = ictal.detect(source)
-    events = tuple(
-        ictal.Event(onset_s=float(onset_s), duration_s=60, confidence=0.9, channels=found.channels[:3])
-        for onset_s in np.linspace(0, source.duration_s - 60, N_EVENTS).round()
-    )
-    began = time.perf_counter()
-    ictal.reports.write_report(source, replace(found, events=events), report)
-    return time.perf_counter() - began

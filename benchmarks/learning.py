@@ -1,0 +1,115 @@
+"""The commands that train, evaluate and score, as whole processes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import inputs
+from benchmarks.processes import ICTAL, SCRIPT, detect, run, run_peer
+from benchmarks.rows import Row
+from ictal.events.szcore import format_events
+from ictal.files import write_text
+from ictal.parallel import map_threads
+from ictal.recipes import RECIPES
+
+N_PEOPLE = 10
+HOURS_EACH = 10
+N_SCORED = 1000
+CLIPS_PEER = "A script: fewer NumPy features, and scikit-learn's SVM"
+
+_RECIPE_PEERS = {
+    "default": SCRIPT,
+    "kumar2022": f"{SCRIPT}, with log-loss",
+    "rajaguru2016": "A script: MNE, PCA and scikit-learn's mixtures",
+    "gaidar2020": "A script: MNE, NumPy features and scikit-learn's SVM",
+    "rajendran2019": "A script: MNE, Burg in NumPy, and one round of 11 of the SVM layers",
+    "murugavel2016": "A script: MNE, NumPy features and scikit-learn's SVM",
+}
+
+
+def training(_, scratch: Path) -> Iterator[Row]:
+    """Simulated people, of whose time 0.3 % is seizure."""
+    study, duration_s, model = scratch / "study", round(3600 * HOURS_EACH), scratch / "model"
+    seizures = inputs.spread_events(3, duration_s, length_s=36)
+
+    def write_person(seed: int) -> Path:
+        return inputs.write_labelled(study / f"p{seed}" / "night.edf", duration_s, seizures, seed)
+
+    first, *_ = map_threads(write_person, range(N_PEOPLE), None)
+    train_s, _ = run_peer("detector.train", first.parent, model)
+    yield Row(
+        f"`train`, {HOURS_EACH} h", *run(*ICTAL, "train", first.parent, "--out", model), SCRIPT, train_s
+    )
+
+    hours, scaled = N_PEOPLE * HOURS_EACH, f"{SCRIPT} (one person, scaled up)"
+    ours = run(*ICTAL, "train", study, "--out", model)
+    yield Row(f"`train`, {hours} h", *ours, scaled, run_peer("detector.train_on_study", study, model).seconds)
+    ours = run(*ICTAL, "evaluate", study, "--split", "time", "--folds", 1, "--out", scratch / "scores")
+    peer_s, _ = run_peer("detector.evaluate_study_by_time", study)
+    yield Row(f"`evaluate --split time --folds 1`, {hours} h", *ours, scaled, peer_s)
+
+
+def scoring(_, scratch: Path) -> Iterator[Row]:
+    for title, n_files in (("one day", 1), (f"{N_SCORED:,} days", N_SCORED)):
+        sides = scratch / f"reference{n_files}", scratch / f"found{n_files}"
+        for side, n_events in zip(sides, (3, 12), strict=True):
+            text = format_events(inputs.spread_events(n_events, 86_400), duration_s=86_400, start=None)
+            for number in range(n_files):
+                write_text(side / f"sub-{number // 10}" / f"day{number}_events.tsv", text)
+        peer_s, _ = run_peer("scoring.score", *sides)
+        peer = "timescoring" + " (50 days, scaled up)" * (n_files > 1)
+        yield Row(f"`score`, {title}", *run(*ICTAL, "score", *sides, repeats=2), peer, peer_s)
+
+
+def paper_recipes(_, scratch: Path) -> Iterator[Row]:
+    hour, model, theirs = inputs.hour(), scratch / "model.ictal", scratch / "model.joblib"
+    for recipe in RECIPES:
+        ours = run(*ICTAL, "train", hour.parent, "--recipe", recipe, "--out", model)
+        peer_s, _ = run_peer("detector.train", hour.parent, theirs, recipe)
+        yield Row(f"`train --recipe {recipe}`, 1 h", *ours, _RECIPE_PEERS[recipe], peer_s)
+        ours = detect(scratch, hour, "--model", model, repeats=1)
+        peer_s, _ = run_peer("detector.detect_file", hour, theirs, recipe)
+        yield Row(f"`detect` with that `{recipe}` model, 1 h", *ours, "The same", peer_s)
+
+
+def real_recordings(_, scratch: Path) -> Iterator[Row]:
+    clips = inputs.real_data("chbmit")
+    ours = run(*ICTAL, "evaluate", clips, "--split", "record", "--out", scratch)
+    peer = f"{SCRIPT} (a fold for each subject, scaled up)", run_peer("detector.evaluate_by_record", clips)[0]
+    yield Row("`evaluate --split record`, chbmit clips", *ours, *peer)
+
+
+def segments(_, scratch: Path) -> Iterator[Row]:
+    def command(*arguments: object):
+        return run(*ICTAL, "segments", *arguments, "--rate", inputs.BONN_RATE_HZ)
+
+    bonn, model, theirs = inputs.real_data("bonn"), scratch / "model.ictal", scratch / "model.joblib"
+    peer_s, _ = run_peer("clips.train", bonn, theirs)
+    yield Row("`segments train`, Bonn", *command("train", bonn, "--out", model), CLIPS_PEER, peer_s)
+    for title, path in (("one clip", min(bonn.glob("Z/*"))), ("Bonn", bonn)):
+        peer_s, _ = run_peer("clips.predict", theirs, path)
+        yield Row(
+            f"`segments predict`, {title}", *command("predict", path, "--model", model), "The same", peer_s
+        )
+    ours, (peer_s, _) = command("evaluate", bonn, "--out", scratch), run_peer("clips.evaluate", bonn, theirs)
+    yield Row("`segments evaluate`, Bonn", *ours, "The same, with no search for related clips", peer_s)
+
+
+def papers(_, scratch: Path) -> Iterator[Row]:
+    for paper in RECIPES[1:]:
+        data = inputs.real_data("chbmit" if paper == "kumar2022" else "bonn")
+        ours = run(*ICTAL, "reproduce", paper, "--data", data, "--out", scratch / paper)
+        extra = [_count_masks(data)] if paper == "rajaguru2016" else []
+        peer_s, _ = run_peer(f"papers.{paper}", data, scratch / "chart.png", *extra)
+        peer = "A script with as many fits of the nearest library models (a part, scaled up)"
+        yield Row(f"`reproduce {paper}`", *ours, peer, peer_s)
+
+
+def _count_masks(bonn: Path) -> int:
+    """Return how many distinct masks the genetic search scores in a fold like the peer's."""
+    from benchmarks.estimators import _WatchedSearch
+    from benchmarks.peers.papers import genetic_fold, raw_epochs
+
+    search = _WatchedSearch().fit(*genetic_fold(*raw_epochs(bonn)))
+    return len(np.unique(np.concatenate(search.asked_), axis=0))
