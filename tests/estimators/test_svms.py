@@ -5,11 +5,12 @@ from sklearn.datasets import make_blobs
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from ictal.estimators import FuzzyMultilayerSVM, MulticlassSVM
 from ictal.estimators.fuzzy_svm import fit_output_layer
 from ictal.estimators.kernel_machines import Kernel
+from ictal.estimators.svm_regression import fit_regressions
 
 ROWS, CLASSES = make_blobs(120, 4, centers=4, cluster_std=5, random_state=0)
 ROWS = scale(ROWS)
@@ -87,6 +88,34 @@ def test_the_output_layers_gradient_matches_finite_differences_with_refitting():
     expected = approx_fprime(inputs.ravel(), lambda flat: fit(flat).objective, 1e-5)
 
     assert fit(inputs.ravel()).gradient.ravel() == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize("largest_bound", [1e-3, 1, 100])
+def test_regressions_are_libsvms_from_any_start(warm, largest_bound):
+    rng = np.random.default_rng(0)
+    rows = np.vstack([ROWS, ROWS[:10]])
+    gram, bounds = Kernel("rbf", 0.5)(rows, rows), largest_bound * rng.uniform(0.01, 1, len(rows))
+    targets = np.sin(rows[:, :2]) + rng.normal(0, 0.3, (len(rows), 2))
+    start = np.zeros_like(targets)
+    if warm:
+        start, _ = fit_regressions(gram, targets[:, ::-1], bounds, start, epsilon=0.05)
+
+    duals, intercepts = fit_regressions(gram, targets, bounds, start, epsilon=0.05, tol=1e-7)
+
+    oracle = SVR(gamma=0.5, epsilon=0.05, tol=1e-7)
+    expected = np.column_stack([oracle.fit(rows, target, bounds).predict(NEW) for target in targets.T])
+    assert Kernel("rbf", 0.5)(NEW, rows) @ duals + intercepts == pytest.approx(expected, abs=1e-4)
+    assert np.all(np.abs(duals) <= bounds[:, None])
+
+
+def test_a_regression_on_flat_targets_is_its_intercept():
+    gram, targets = Kernel("rbf", 0.5)(ROWS, ROWS), np.full((len(ROWS), 1), -0.7)
+
+    duals, intercepts = fit_regressions(gram, targets, np.ones(len(ROWS)), 0 * targets, epsilon=0.05)
+
+    assert not duals.any()
+    assert intercepts == pytest.approx([-0.7])
 
 
 def test_the_objective_falls_and_never_rises():

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from scipy.stats import median_abs_deviation
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 from sklearn.utils import check_random_state, check_scalar
 
 from ictal.estimators.base import Floats, Indices, MarginClassifier, labelled_rows
 from ictal.estimators.kernel_machines import Kernel, KernelMachines
+from ictal.estimators.svm_regression import fit_regressions
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,8 @@ class FuzzyMultilayerSVM(MarginClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit both layers to `X`, of shape (n_rows, n_features), and the classes `y`."""
-        check_scalar(self.sigma_squared, "sigma_squared", Real, min_val=0, include_boundaries="neither")
+        for name in ("C", "sigma_squared"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
         check_scalar(self.units_per_class, "units_per_class", Integral, min_val=0)
         check_scalar(self.n_tries, "n_tries", Integral, min_val=0)
         features, classes = labelled_rows(self, X, y)
@@ -98,31 +100,31 @@ class FuzzyMultilayerSVM(MarginClassifier):
     def _fit_both_layers(self, inputs: Floats, sides: Floats, kernel: Kernel) -> None:
         gram = kernel(inputs, inputs)
 
-        def fit_layers(targets: Floats) -> tuple[KernelMachines, OutputLayer]:
-            units = [
-                SVR(kernel="precomputed", C=self.C, epsilon=0.05).fit(gram, target, self.memberships_)
-                for target in targets.T
-            ]
-            hidden = KernelMachines.gather(kernel, inputs, units)
-            return hidden, fit_output_layer(hidden.decide(inputs), sides, self.memberships_, kernel, C=self.C)
+        def fit_layers(targets: Floats, start: Floats) -> tuple[Floats, Floats, OutputLayer]:
+            duals, intercepts = fit_regressions(
+                gram, targets, self.C * self.memberships_, start, epsilon=0.05
+            )
+            hidden = gram @ duals + intercepts
+            return duals, intercepts, fit_output_layer(hidden, sides, self.memberships_, kernel, C=self.C)
 
         targets = np.tile(sides, self.units_per_class)
         targets = np.clip(
             targets + check_random_state(self.random_state).uniform(-0.5, 0.5, targets.shape), -1, 1
         )
-        hidden, output = fit_layers(targets)
+        duals, intercepts, output = fit_layers(targets, np.zeros_like(targets))
         step, history = 0.5, [output.objective]
         for _ in range(self.n_tries):
             if not output.gradient.any():
                 break
             # Stepping from the hidden outputs instead of their targets makes the objective drift upwards.
             tried = np.clip(targets - step * output.gradient / np.abs(output.gradient).max(), -1, 1)
-            tried_hidden, tried_output = fit_layers(tried)
+            tried_duals, tried_intercepts, tried_output = fit_layers(tried, duals)
             if tried_output.objective < output.objective:
-                targets, hidden, output = tried, tried_hidden, tried_output
+                targets, duals, intercepts, output = tried, tried_duals, tried_intercepts, tried_output
             else:
                 step /= 2
             history.append(output.objective)
+        hidden = KernelMachines.from_duals(kernel, inputs, duals, intercepts)
         self.layers_, self.objective_ = [hidden, output.machines], np.array(history)
 
     def _class_scores(self, features: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import linear_kernel, polynomial_kernel, rbf_kernel
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 
 from ictal.estimators.base import Floats, Indices
@@ -57,7 +57,7 @@ class KernelMachines:
 
     @classmethod
     def gather(
-        cls, kernel: Kernel, features: Floats, machines: Sequence[SVC | SVR], members: Sequence[Indices] = ()
+        cls, kernel: Kernel, features: Floats, machines: Sequence[SVC], members: Sequence[Indices] = ()
     ) -> Self:
         """Join machines that were fitted on all rows of `features`, or each on its own `members`."""
         dual_coef = np.zeros((len(features), len(machines)))
@@ -65,14 +65,17 @@ class KernelMachines:
             dual_coef[members[at][machine.support_] if members else machine.support_, at] = (
                 machine.dual_coef_[0]
             )
+        intercept = np.concatenate([machine.intercept_ for machine in machines])
+        return cls.from_duals(kernel, features, dual_coef, intercept)
+
+    @classmethod
+    def from_duals(cls, kernel: Kernel, features: Floats, dual_coef: Floats, intercept: Floats) -> Self:
+        """Keep the rows of `features` that have weight in a column of `dual_coef`."""
         used = np.asarray(dual_coef.any(axis=1))
         # A regression on flat targets has no support vector, and the kernels take no empty array.
         used[0] |= not used.any()
         return cls(
-            kernel=kernel,
-            support_vectors=features[used],
-            dual_coef=dual_coef[used],
-            intercept=np.concatenate([machine.intercept_ for machine in machines]),
+            kernel=kernel, support_vectors=features[used], dual_coef=dual_coef[used], intercept=intercept
         )
 
     def decide(self, features: Floats) -> Floats:
