@@ -25,9 +25,10 @@ def plain_fitness(rows, classes, groups, mask, n_neighbours=3):
     return np.mean([np.mean(voted[classes == number] == number) for number in range(3)])
 
 
+@pytest.mark.parametrize("n_rows", [64, 300])
 @pytest.mark.parametrize(("n_features", "n_neighbours"), [(2, 3), (6, 1), (13, 3), (16, 4), (30, 3)])
-def test_the_pruned_fitness_equals_a_plain_search(n_features, n_neighbours):
-    rows, classes, groups = make_rows(n_features)
+def test_the_pruned_fitness_equals_a_plain_search(n_features, n_neighbours, n_rows):
+    rows, classes, groups = make_rows(n_features, n_rows)
     masks = np.random.default_rng(0).random((40, n_features)) < np.linspace(0, 1, 40)[:, None]
 
     found = MaskFitness(rows, classes, groups, n_neighbours=n_neighbours, jobs=2)(masks)

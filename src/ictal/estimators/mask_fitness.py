@@ -18,8 +18,10 @@ from ictal.parallel import count_threads, map_threads
 
 Singles = NDArray[np.float32]
 Masks = NDArray[np.bool_]
+Counts = NDArray[np.int32]
 
 _N_MINOR = 6
+_FOLD = 8
 # With more features than this, a search seldom returns to a family, and scoring all of one is wasted.
 _MOST_FEATURES_FOR_FAMILIES = 19
 
@@ -72,7 +74,7 @@ def _count_correct(
     n_neighbours: int,
     families: Masks,
     queries: Indices,
-) -> NDArray[np.int32]:
+) -> Counts:
     """Count the rows among `queries` that are classified correctly, by family, member and class."""
     n_rows, n_classes = len(classes), classes.max() + 1
     n_correct = np.zeros((len(families), n_members, n_classes), np.int32)
@@ -83,12 +85,12 @@ def _count_correct(
     for family in range(len(families)):
         features = np.flatnonzero(families[family])
         chosen[family, : len(features)] = features
-    barred, slack, lower = (
-        np.empty(n_rows, np.float32),
-        np.empty(n_rows, np.float32),
-        np.empty(n_rows, np.float32),
-    )
-    candidates = np.empty(n_rows, np.intp)
+    # Rows at an infinite distance pad the bounds to whole folds.
+    n_padded = -(-n_rows // _FOLD**2) * _FOLD**2
+    barred, slack = np.empty(n_rows, np.float32), np.zeros(n_padded, np.float32)
+    lower, folds = np.full(n_padded, np.inf, np.float32), np.empty(n_padded // _FOLD, np.float32)
+    flags, votes = np.zeros(n_padded, np.bool_), np.empty((3, n_members), np.int32)
+    candidates = np.empty(n_padded + 1, np.intp)
     nearest = np.empty((n_neighbours + 1, n_members), np.float32)
     voters = np.empty((n_neighbours + 1, n_members), np.int32)
     anchors = np.empty(n_neighbours, np.float32)
@@ -103,9 +105,11 @@ def _count_correct(
                 slack[row] += minor_gaps[feature, row]
         for family in range(len(families)):
             _sum_gaps(major_gaps, chosen[family], barred, lower)
-            n_candidates = _find_candidates(lower, slack, anchors, candidates)
+            limit = _bound_limit(lower, slack, folds, anchors)
+            n_near = _list_within(lower, limit, n_rows, flags, candidates)
+            n_candidates = _find_candidates(lower, slack, anchors, candidates[:n_near])
             _find_voters(candidates[:n_candidates], lower, minor_gaps, classes, nearest, voters)
-            _tally(voters, classes[query], n_correct[family])
+            _tally(voters, classes[query], votes, n_correct[family])
     return n_correct
 
 
@@ -121,33 +125,68 @@ def _square_gaps(columns: Singles, query: int, gaps: Singles) -> None:
 @kernel()
 def _sum_gaps(gaps: Singles, chosen: Indices, barred: Singles, lower: Singles) -> None:
     a, b, c, d = gaps[chosen[0]], gaps[chosen[1]], gaps[chosen[2]], gaps[chosen[3]]
-    for row in range(len(lower)):
+    for row in range(len(barred)):
         lower[row] = barred[row] + (a[row] + b[row]) + (c[row] + d[row])
     at = 4
     while at < len(chosen) and chosen[at] < len(gaps) - 1:
         a, b, c, d = gaps[chosen[at]], gaps[chosen[at + 1]], gaps[chosen[at + 2]], gaps[chosen[at + 3]]
-        for row in range(len(lower)):
+        for row in range(len(barred)):
             lower[row] += (a[row] + b[row]) + (c[row] + d[row])
         at += 4
 
 
+@kernel(inline=True)
+def _keep_least(least: Singles, value: np.float32) -> None:
+    for rank in range(len(least)):
+        least[rank], value = min(least[rank], value), max(least[rank], value)
+
+
+@kernel()
+def _bound_limit(lower: Singles, slack: Singles, folds: Singles, least: Singles) -> np.float32:
+    """Return at least the k-th least upper bound: the k-th least of the minima of interleaved sets of rows.
+
+    Those minima take whole vectors at a time, and the k nearest rows seldom share a set.
+    """
+    n_folds = len(folds)
+    for at in range(n_folds):
+        smallest = np.float32(np.inf)
+        for part in range(_FOLD):
+            row = np.uintp(part * n_folds + at)
+            smallest = min(smallest, lower[row] + slack[row])
+        folds[at] = smallest
+    least[:] = np.inf
+    for at in range(n_folds // _FOLD):
+        smallest = np.float32(np.inf)
+        for part in range(_FOLD):
+            smallest = min(smallest, folds[_FOLD * at + part])
+        _keep_least(least, smallest)
+    return np.float32(least[-1])
+
+
+@kernel()
+def _list_within(lower: Singles, limit: np.float32, n_rows: int, flags: Masks, rows: Indices) -> int:
+    """List the rows whose lower bound is within `limit`, and return how many."""
+    for row in range(n_rows):
+        flags[row] = lower[row] <= limit
+    eights, n_listed = flags.view(np.uint64), 0
+    for eight in range(len(eights)):
+        if eights[eight]:
+            for place in range(8):
+                row = 8 * eight + place
+                # Writing always and counting sometimes spares a branch that can't be predicted.
+                rows[np.uintp(n_listed)] = row
+                n_listed += flags[np.uintp(row)]
+    return n_listed
+
+
 @kernel()
 def _find_candidates(lower: Singles, slack: Singles, least: Singles, candidates: Indices) -> int:
-    """List the rows whose lower bound is within the k-th least upper bound, and return how many."""
+    """Keep the candidates whose lower bound is within the k-th least upper bound, and return how many."""
     least[:] = np.inf
-    limit = least[-1]
-    n_seen = 0
-    for row in range(len(lower)):
-        # Writing always and counting sometimes spares a branch that can't be predicted.
-        candidates[np.uintp(n_seen)] = row
-        n_seen += lower[row] <= limit
-        upper = lower[row] + slack[row]
-        if upper < limit:
-            for rank in range(len(least)):
-                least[rank], upper = min(least[rank], upper), max(least[rank], upper)
-            limit = least[-1]
-    n_kept = 0
-    for row in candidates[:n_seen]:
+    for row in candidates:
+        _keep_least(least, lower[row] + slack[row])
+    limit, n_kept = least[-1], 0
+    for row in candidates:
         candidates[np.uintp(n_kept)] = row
         n_kept += lower[row] <= limit
     # With the likeliest neighbours first, few of the rest displace any.
@@ -167,7 +206,7 @@ def _find_voters(
     gaps: Singles,
     classes: Indices,
     nearest: Singles,
-    voters: NDArray[np.int32],
+    voters: Counts,
 ) -> None:
     """Fill `voters` with the classes of each member's neighbours, or −1. The last rank is scratch space."""
     n_neighbours, n_members = len(nearest) - 1, nearest.shape[1]
@@ -208,14 +247,19 @@ def _distance(base: np.float32, gaps: tuple[np.float32, ...], member: int) -> np
 
 
 @kernel()
-def _tally(voters: NDArray[np.int32], true_class: int, n_correct: NDArray[np.int32]) -> None:
+def _tally(voters: Counts, true_class: int, scratch: Counts, n_correct: Counts) -> None:
     """Add one for each member whose neighbours elect the true class."""
-    for member in range(voters.shape[1]):
-        winner, most = -1, 0
-        for number in range(n_correct.shape[1]):
-            n_votes = 0
-            for rank in range(len(voters) - 1):
-                n_votes += voters[rank, member] == number
-            winner = number if n_votes > most else winner
-            most = max(most, n_votes)
-        n_correct[member, true_class] += winner == true_class
+    n_members, n_classes = n_correct.shape
+    n_votes, most, winners = scratch[0], scratch[1], scratch[2]
+    most[:], winners[:] = 0, -1
+    for number in range(n_classes):
+        n_votes[:] = 0
+        for rank in range(len(voters) - 1):
+            for member in range(n_members):
+                n_votes[member] += voters[rank, member] == number
+        for member in range(n_members):
+            winner = winners[member]
+            winners[member] = number if n_votes[member] > most[member] else winner
+            most[member] = max(most[member], n_votes[member])
+    for member in range(n_members):
+        n_correct[member, true_class] += winners[member] == true_class
