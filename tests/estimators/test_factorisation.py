@@ -52,9 +52,10 @@ def test_pure_noise_has_rank_zero_and_still_gives_one_column(shape):
     assert fitted.transform(noise).shape == (shape[0], 1)
 
 
-def test_a_low_rank_signal_is_found_as_shrunk_principal_components():
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(200, 40), (40, 200)])
+def test_a_low_rank_signal_is_found_as_shrunk_principal_components(n_rows, n_columns):
     rng = np.random.default_rng(1)
-    signal = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 40)) + 5
+    signal = rng.normal(size=(n_rows, 3)) @ rng.normal(size=(3, n_columns)) + 5
     noisy = signal + rng.normal(size=signal.shape)
 
     fitted = VariationalBayesMF().fit(noisy)
@@ -62,13 +63,14 @@ def test_a_low_rank_signal_is_found_as_shrunk_principal_components():
     assert fitted.rank_ == 3
     assert fitted.transform(noisy) == pytest.approx(PCA(3).fit_transform(noisy) * fitted.shrinkage_)
     assert np.mean((fitted.inverse_transform(fitted.transform(noisy)) - signal) ** 2) < 0.15
-    assert VariationalBayesMF(max_components=2).fit_transform(noisy).shape == (200, 2)
+    assert VariationalBayesMF(max_components=2).fit_transform(noisy).shape == (n_rows, 2)
 
 
 def test_noiseless_rank_deficient_rows_keep_their_rank():
     rng = np.random.default_rng(2)
 
     assert VariationalBayesMF().fit(rng.normal(size=(30, 2)) @ rng.normal(size=(2, 50))).rank_ == 2
+    assert VariationalBayesMF().fit(rng.normal(size=(900, 1)) @ rng.normal(size=(1, 500))).rank_ == 1
     assert VariationalBayesMF().fit(np.zeros((5, 8))).rank_ == 0
 
 

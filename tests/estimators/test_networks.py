@@ -55,7 +55,7 @@ def test_the_hidden_layer_learns_exclusive_or(training):
 
 def test_back_propagation_through_time_matches_finite_differences():
     rng = np.random.default_rng(0)
-    problem = ElmanProblem(rng.normal(size=(4, 60, 2)), TARGETS, 3)
+    problem = ElmanProblem(rng.normal(size=(4, 2, 1200)), np.tile(TARGETS.T, 20), 3)
     weights = rng.normal(size=problem.n_weights)
 
     expected = approx_fprime(weights, lambda at: problem.loss(at)[0], 1e-7)

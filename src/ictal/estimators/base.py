@@ -36,6 +36,13 @@ def new_rows(estimator: BaseEstimator, X: ArrayLike) -> Floats:
     return np.asarray(validate_data(estimator, X, dtype=np.float64, reset=False))
 
 
+def count_distinct(rows: Floats, most: int) -> int:
+    """Count the distinct rows, up to `most`. The first few nearly always settle it."""
+    if len(np.unique(rows[: 4 * most], axis=0)) >= most:
+        return most
+    return min(most, len(np.unique(rows, axis=0)))
+
+
 class MarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that scores classes on a scale of its own."""
 

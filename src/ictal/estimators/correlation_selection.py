@@ -41,8 +41,9 @@ class CorrelationSelector(SupervisedSelector):
         """Choose among the columns of `X`, of shape (n_rows, n_features), for the classes `y`."""
         check_scalar(self.patience, "patience", Integral, min_val=1)
         features, classes = labelled_rows(self, X, y)
-        self.cuts_ = [_find_cuts(column, classes) for column in features.T]
-        bins = [np.searchsorted(cuts, column) for cuts, column in zip(self.cuts_, features.T, strict=True)]
+        columns = np.ascontiguousarray(features.T)
+        self.cuts_ = [_find_cuts(column, classes) for column in columns]
+        bins = [np.searchsorted(cuts, column) for cuts, column in zip(self.cuts_, columns, strict=True)]
         relevance = [_symmetric_uncertainty(column, classes) for column in bins]
 
         @cache
@@ -83,20 +84,25 @@ def _search(
 
 def _find_cuts(values: Floats, classes: Indices) -> Floats:
     """Split where the class entropy falls most, for as long as that shortens the description."""
-    order = np.argsort(values, kind="stable")
+    # Cuts fall only between unequal values, so the order of equal ones does not matter.
+    order = np.argsort(values)
     values = values[order]
-    below = np.zeros((len(values) + 1, classes.max() + 1))
-    below[1:] = np.cumsum(np.eye(below.shape[1])[classes[order]], axis=0)
+    below = np.zeros((classes.max() + 1, len(values) + 1), np.intp)
+    np.cumsum(classes[order] == np.arange(len(below))[:, np.newaxis], axis=1, out=below[:, 1:])
+    # n rows of entropy H take n·H = n log n − Σ count log count bits, and a table spares the logarithms.
+    n_log_n = np.arange(len(values) + 1) * np.log2(np.arange(len(values) + 1).clip(1))
     cuts, spans = [], [(0, len(values))]
     while spans:
         start, stop = spans.pop()
         places = start + 1 + np.flatnonzero(np.diff(values[start:stop]))
         if not len(places):
             continue
-        left, right = below[places] - below[start], below[stop] - below[places]
-        remaining = (places - start) * _entropy(left) + (stop - places) * _entropy(right)
+        reached = below.take(places, axis=1)
+        left, right = reached - below[:, [start]], below[:, [stop]] - reached
+        remaining = n_log_n[places - start] + n_log_n[stop - places]
+        remaining -= (n_log_n[left] + n_log_n[right]).sum(axis=0)
         best = int(remaining.round(9).argmin())
-        counts = np.stack([left[best] + right[best], left[best], right[best]])
+        counts = np.stack([left[:, best] + right[:, best], left[:, best], right[:, best]])
         entropies, present = _entropy(counts), np.count_nonzero(counts, axis=1)
         cost = math.log2(stop - start - 1) + math.log2(3 ** int(present[0]) - 2)
         cost += present * entropies @ [-1, 1, 1]

@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state, check_scalar, gen_batches
 
 from ictal.estimators.base import Floats, ProbabilityClassifier, labelled_rows
+
+# Few enough for every step's state to stay in the cache.
+_BLOCK_ROWS = 1024
 
 
 class ElmanClassifier(ProbabilityClassifier):
@@ -54,7 +57,8 @@ class ElmanClassifier(ProbabilityClassifier):
             raise ValueError(
                 f"step_width={self.step_width} does not divide the {features.shape[1]} features."
             )
-        problem = ElmanProblem(self._steps(features), np.eye(len(self.classes_))[classes], self.n_hidden)
+        targets = np.eye(len(self.classes_)).take(classes, axis=1)
+        problem = ElmanProblem(self._steps(features).copy(), targets, self.n_hidden)
         bound = 1 / math.sqrt(self.step_width + self.n_hidden)
         start = check_random_state(self.random_state).uniform(-bound, bound, problem.n_weights)
         found = minimize(problem.loss, start, jac=True, method="L-BFGS-B", options={"maxiter": self.max_iter})
@@ -63,16 +67,24 @@ class ElmanClassifier(ProbabilityClassifier):
         return self
 
     def _steps(self, features: Floats) -> Floats:
-        return np.ascontiguousarray(features.reshape(len(features), -1, self.step_width).swapaxes(0, 1))
+        return features.T.reshape(-1, self.step_width, len(features))
 
     def _probabilities(self, features: Floats) -> Floats:
-        last = _states(self._steps(features), self.recurrent_weights_)[-1]
-        return np.asarray(softmax(last @ self.output_weights_[:-1] + self.output_weights_[-1], axis=1))
+        scores = [
+            self.output_weights_.T
+            @ _run(self._steps(features[block]), self.recurrent_weights_)[-1, self.step_width :]
+            for block in gen_batches(len(features), _BLOCK_ROWS)
+        ]
+        return np.asarray(softmax(np.hstack(scores), axis=0).T)
 
 
 @dataclass(frozen=True, slots=True)
 class ElmanProblem:
-    """The net's loss as a function of its flattened weights. `steps` is (n_steps, n_rows, step_width)."""
+    """The net's loss as a function of its flattened weights.
+
+    `steps` is (n_steps, step_width, n_rows) and `targets` is (n_classes, n_rows). With the rows last, NumPy's
+    inner loops are long.
+    """
 
     steps: Floats
     targets: Floats
@@ -80,39 +92,39 @@ class ElmanProblem:
 
     @property
     def n_weights(self) -> int:
-        n_recurrent = (self.steps.shape[2] + self.n_hidden + 1) * self.n_hidden
-        return int(n_recurrent + (self.n_hidden + 1) * self.targets.shape[1])
+        n_recurrent = (self.steps.shape[1] + self.n_hidden + 1) * self.n_hidden
+        return int(n_recurrent + (self.n_hidden + 1) * len(self.targets))
 
     def unpack(self, weights: Floats) -> tuple[Floats, Floats]:
         """Return the recurrent layer's weights and the output layer's."""
-        recurrent, output = np.split(weights, [-(self.n_hidden + 1) * self.targets.shape[1]])
-        return recurrent.reshape(-1, self.n_hidden), output.reshape(self.n_hidden + 1, -1)
+        n_output = (self.n_hidden + 1) * len(self.targets)
+        return weights[:-n_output].reshape(-1, self.n_hidden), weights[-n_output:].reshape(
+            self.n_hidden + 1, -1
+        )
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """Return the mean cross-entropy and its gradient."""
-        recurrent, output = self.unpack(weights)
-        n_steps, n_rows, width = self.steps.shape
-        states = _states(self.steps, recurrent)
-        log_shares = log_softmax(states[-1] @ output[:-1] + output[-1], axis=1)
-        errors = (np.exp(log_shares) - self.targets) / n_rows
-
-        gradient = np.zeros_like(weights)
-        to_recurrent, to_output = self.unpack(gradient)
-        to_output[:-1], to_output[-1] = states[-1].T @ errors, errors.sum(axis=0)
-        blame = errors @ output[:-1].T
-        for step in reversed(range(n_steps)):
-            blame *= 1 - states[step + 1] ** 2
-            to_recurrent[:width] += self.steps[step].T @ blame
-            to_recurrent[width:-1] += states[step].T @ blame
-            to_recurrent[-1] += blame.sum(axis=0)
-            blame = blame @ recurrent[width:-1].T
-        return float(-np.sum(log_shares * self.targets) / n_rows), gradient
+        n_steps, width, n_rows = self.steps.shape
+        total, gradient = 0.0, np.zeros_like(weights)
+        (recurrent, output), (to_recurrent, to_output) = self.unpack(weights), self.unpack(gradient)
+        for block in gen_batches(n_rows, _BLOCK_ROWS):
+            seen, targets = _run(self.steps[..., block], recurrent), self.targets[:, block]
+            log_shares = log_softmax(output.T @ seen[-1, width:], axis=0)
+            total -= np.sum(log_shares * targets)
+            blame, onward = np.exp(log_shares) - targets, output[:-1]
+            to_output += seen[-1, width:] @ blame.T
+            for step in reversed(range(n_steps)):
+                blame, onward = onward @ blame, recurrent[width:-1]
+                blame *= 1 - seen[step + 1, width:-1] ** 2
+                to_recurrent += seen[step] @ blame.T
+        return float(total / n_rows), gradient / n_rows
 
 
-def _states(steps: Floats, weights: Floats) -> Floats:
-    """Return the zero state and the state after each step, (n_steps + 1, n_rows, n_hidden)."""
-    n_steps, n_rows, width = steps.shape
-    states = np.zeros((n_steps + 1, n_rows, weights.shape[1]))
-    for step, inputs in enumerate(steps):
-        states[step + 1] = np.tanh(inputs @ weights[:width] + states[step] @ weights[width:-1] + weights[-1])
-    return states
+def _run(steps: Floats, weights: Floats) -> Floats:
+    """Return what the layer sees at each step and after the last: the input, the state before, and a one."""
+    n_steps, width, n_rows = steps.shape
+    seen = np.empty((n_steps + 1, len(weights), n_rows))
+    seen[:-1, :width], seen[0, width:-1], seen[:, -1] = steps, 0, 1
+    for step in range(n_steps):
+        np.tanh(weights.T @ seen[step], out=seen[step + 1, width:-1])
+    return seen

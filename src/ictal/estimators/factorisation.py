@@ -65,8 +65,7 @@ class VariationalBayesMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         self.mean_ = rows.mean(axis=0)
-        _, singular, basis = np.linalg.svd(rows - self.mean_, full_matrices=False)
-        _, basis = svd_flip(None, basis, u_based_decision=False)
+        singular, basis = _principal_axes(rows - self.mean_, self.max_components)
         # Taking the mean away uses up one row.
         shorter, longer = sorted((len(rows) - 1, rows.shape[1]))
         singular = singular[:shorter]
@@ -82,12 +81,26 @@ class VariationalBayesMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def transform(self, X: ArrayLike) -> Floats:
         """Return each row's coordinates, (n_rows, n_components)."""
-        return np.asarray((new_rows(self, X) - self.mean_) @ self.components_.T * self.shrinkage_)
+        rows, weights = new_rows(self, X), self.components_.T * self.shrinkage_
+        return np.asarray(rows @ weights - self.mean_ @ weights)
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """Return the denoised rows that the coordinates `X` stand for."""
         check_is_fitted(self)
         return np.asarray(np.asarray(X) @ self.components_ + self.mean_)
+
+
+def _principal_axes(centred: Floats, n_axes: int) -> tuple[Floats, Floats]:
+    """Return every singular value and the leading right vectors, from the smaller of the two Gram matrices.
+
+    That is several times faster than an SVD. What it loses lies below the floor of the noise estimate.
+    """
+    is_tall = len(centred) >= centred.shape[1]
+    powers, vectors = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)
+    powers[powers < 1e-14 * powers[-1]] = 0
+    leading = vectors[:, ::-1][:, :n_axes]
+    axes = leading if is_tall else np.linalg.qr(centred.T @ leading)[0]
+    return np.sqrt(powers[::-1]), svd_flip(None, axes.T, u_based_decision=False)[1]
 
 
 def shrink(singular: Floats, longer: int, noise_variance: float, prior_scale: float | None = None) -> Floats:
@@ -123,18 +136,18 @@ def estimate_noise_variance(singular: Floats, longer: int) -> float:
     if lower >= upper * (1 - 1e-12):
         return upper
 
-    def free_energy(log_variance: float) -> float:
-        ratios = powers / math.exp(log_variance)
-        kept = ratios > least_kept
-        excess = ratios[kept] - 1 - aspect
+    def free_energy(log_variance: Floats) -> Floats:
+        terms = powers / np.exp(log_variance)[..., np.newaxis]
+        kept = terms > least_kept
+        excess = terms[kept] - 1 - aspect
         signal = (excess + np.sqrt(excess**2 - 4 * aspect)) / 2
         # ratio − signal is written out, since it cancels badly for a strong component.
-        gains = 1 + aspect + aspect / signal + np.log1p(signal) + aspect * np.log1p(signal / aspect)
-        return float(shorter * log_variance + ratios[~kept].sum() + gains.sum())
+        terms[kept] = 1 + aspect + aspect / signal + np.log1p(signal) + aspect * np.log1p(signal / aspect)
+        return np.asarray(shorter * log_variance + terms.sum(axis=-1))
 
     # On real EEG there are several local minima, and a single bounded search can end in the wrong one.
     grid = np.linspace(math.log(lower), math.log(upper), 1000)
-    best = int(np.argmin([free_energy(point) for point in grid]))
+    best = int(free_energy(grid).argmin())
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     return math.exp(minimize_scalar(free_energy, bounds=bounds, options={"xatol": 1e-10}).x)
 

@@ -5,9 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin
 
-from ictal.estimators.base import Floats, ProbabilityClassifier, labelled_rows
+from ictal.estimators.base import Floats, ProbabilityClassifier, count_distinct, labelled_rows
 
 
 class KMeansClassifier(ProbabilityClassifier):
@@ -35,7 +34,7 @@ class KMeansClassifier(ProbabilityClassifier):
         """Cluster `X`, of shape (n_rows, n_features), and label the clusters from `y`."""
         features, classes = labelled_rows(self, X, y)
         wanted = len(self.classes_) if self.n_clusters is None else self.n_clusters
-        n_clusters = min(wanted, len(np.unique(features, axis=0)))
+        n_clusters = count_distinct(features, wanted)
         clustering = KMeans(n_clusters, n_init=10, random_state=self.random_state).fit(features)
         counts = np.zeros((n_clusters, len(self.classes_)))
         np.add.at(counts, (clustering.labels_, classes), 1)
@@ -45,4 +44,6 @@ class KMeansClassifier(ProbabilityClassifier):
         return self
 
     def _probabilities(self, features: Floats) -> Floats:
-        return np.asarray(self.shares_[pairwise_distances_argmin(features, self.centers_)])
+        nearness = features @ self.centers_.T
+        nearness -= np.vecdot(self.centers_, self.centers_) / 2
+        return np.asarray(self.shares_.take(nearness.argmax(axis=1), axis=0))

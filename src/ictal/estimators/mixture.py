@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 from sklearn.utils import check_scalar
 
-from ictal.estimators.base import Floats, ProbabilityClassifier, labelled_rows
+from ictal.estimators.base import Floats, ProbabilityClassifier, count_distinct, labelled_rows
 
 
 class GaussianMixtureClassifier(ProbabilityClassifier):
@@ -43,7 +43,7 @@ class GaussianMixtureClassifier(ProbabilityClassifier):
 
     def _fit_class(self, members: Floats) -> GaussianMixture:
         mixture = GaussianMixture(
-            min(self.n_components, len(np.unique(members, axis=0))),
+            count_distinct(members, self.n_components),
             covariance_type="diag",
             max_iter=1000,
             random_state=self.random_state,

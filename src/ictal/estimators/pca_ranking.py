@@ -34,10 +34,14 @@ class PCARanking(Selector):
         """Rank the columns of `X`, of shape (n_rows, n_features)."""
         check_scalar(self.n_features_to_select, "n_features_to_select", Integral, min_val=1)
         features = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        varying = np.flatnonzero(features.var(axis=0) * np.ptp(features, axis=0) > 0)
+        # Less its first value, a constant feature has a variance of exactly zero.
+        covariance = np.atleast_2d(np.cov(features - features[0], rowvar=False))
+        spreads = np.sqrt(covariance.diagonal())
+        varying = np.flatnonzero(spreads)
         picks: list[int] = []
         if len(varying):
-            _, components = np.linalg.eigh(np.atleast_2d(np.corrcoef(features[:, varying], rowvar=False)))
+            correlation = covariance[np.ix_(varying, varying)] / spreads[varying] / spreads[varying, None]
+            _, components = np.linalg.eigh(correlation)
             # Rounding lets copies of one feature tie, so that the first is picked on every machine.
             for loadings in np.abs(components.T[::-1][: self.n_features_to_select]).round(9):
                 loadings[picks] = -1
