@@ -28,7 +28,7 @@ def test_flat_clipped_and_very_short_windows_give_finite_features(name, options,
 
 
 @pytest.mark.parametrize(("name", "options"), VARIANTS)
-@pytest.mark.parametrize(("n_windows", "n_samples"), [(401, 347), (3, 9001)])
+@pytest.mark.parametrize(("n_windows", "n_samples"), [(401, 347), (3, 9001), (2, 40_000)])
 def test_a_window_gives_the_same_bits_in_any_batch(name, options, n_windows, n_samples):
     windows = np.random.default_rng(0).normal(20, 50, (n_windows, 3, n_samples)).astype(np.float32)
 

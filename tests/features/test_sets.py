@@ -6,6 +6,7 @@ import pywt
 from scipy import signal, stats
 
 from ictal.features.extract import extract_features, feature_names
+from ictal.features.spectrum import fourier
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,23 @@ def test_gaidar_equals_the_libraries(antropy, wavelet, transform, n_samples):
     found = named(eeg(n_samples), 416, "gaidar2020", wavelet=wavelet, transform=transform)
 
     assert list(found.values()) == pytest.approx(expected, rel=1e-8, abs=1e-8)
+
+
+@pytest.mark.parametrize("n_samples", [2**15 + 2, 2**16, 181 * 183, 180 * 183, 183 * 184, 32_771])
+def test_a_long_window_has_the_plain_transform_whatever_its_factors(n_samples):
+    windows = eeg(2 * n_samples).reshape(2, -1)
+
+    np.testing.assert_allclose(fourier(windows), np.fft.rfft(windows), rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("offset_uv", [-1000, 0, 1000])
+def test_extremes_are_exact_on_either_side_of_zero(dtype, offset_uv):
+    x = (eeg(333) + offset_uv).astype(dtype)
+
+    found = named(x, 100, "murugavel2016")
+
+    assert (found["minimum"], found["maximum"]) == (x.min(), x.max())
 
 
 def test_stationary_energies_add_up_and_do_not_depend_on_the_wavelet():

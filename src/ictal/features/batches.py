@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ictal.compiled import kernel
 from ictal.errors import IctalError, OptionError
+from ictal.features.spectrum import FFT_LANES
 from ictal.features.waveform import Floats
 from ictal.parallel import map_threads
 
@@ -18,6 +20,7 @@ LARGEST_SAMPLE_UV = 1e12
 
 _BATCH_SAMPLES = 1 << 18
 _BATCHES_PER_JOB = 4
+_KEPT_BYTES = 1 << 25
 # Sums over longer windows than this lose digits in float32.
 _LONGEST_IN_FLOAT32 = 1 << 20
 
@@ -65,6 +68,8 @@ def map_batches(
     working_dtype = dtype if n_samples <= _LONGEST_IN_FLOAT32 else np.float64
     features = np.empty((n_windows * n_channels, n_features), dtype)
     batch_size = max(1, _BATCH_SAMPLES // n_samples)
+    if batch_size > FFT_LANES:
+        batch_size -= batch_size % FFT_LANES
     job_size = batch_size * (_BATCHES_PER_JOB if batch_size > 1 else 1)
 
     def take(start: int, stop: int) -> NDArray[Any]:
@@ -80,10 +85,21 @@ def map_batches(
             check_samples(rows)
             features[start:stop] = describe(rows)
 
+    _keep_freed_memory()
     firsts = range(0, len(features), job_size)
     for _ in map_threads(run, firsts, 1 if len(firsts) < 2 and jobs is None else jobs):
         pass
     return features.reshape(n_windows, n_channels, n_features)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's scratch arrays to the system, only to fault them in again.
+
+    It keeps up to twice the largest block that was freed so far (M_MMAP_THRESHOLD in mallopt(3)). This block
+    is never touched, so it costs nothing, with any allocator.
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 @kernel()

@@ -72,8 +72,8 @@ def feature_names(
 def _choose(name: str, options: dict[str, object]) -> sets.FeatureSet:
     if name not in FEATURE_SETS:
         raise OptionError(f"There is no feature set {name!r}. Choose from: {', '.join(FEATURE_SETS)}.")
-    choices = {field.name: get_args(field.type) for field in fields(FEATURE_SETS[name])}
     for option, value in options.items():
+        choices = {field.name: get_args(field.type) for field in fields(FEATURE_SETS[name])}
         if option not in choices:
             raise OptionError(
                 f"The set {name} has no option {option!r}. It has: {', '.join(choices) or 'none'}."

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -163,12 +164,17 @@ class Rajendran2019(FeatureSet):
         return fit_ar(windows_uv, self.order, self.method)[0]
 
 
+@lru_cache(maxsize=4)
+def _sample_names(n_samples: int) -> tuple[str, ...]:
+    return tuple(f"sample_{index}" for index in range(n_samples))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rajaguru2016(FeatureSet):
     """The samples themselves: Rajaguru and Prabhakar (2016) reduce them by a factorisation that is learnt."""
 
     def names(self, n_samples: int) -> tuple[str, ...]:
-        return tuple(f"sample_{index}" for index in range(n_samples))
+        return _sample_names(n_samples)
 
     def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
         return windows_uv

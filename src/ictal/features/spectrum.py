@@ -1,5 +1,6 @@
 """Features of the periodogram. Every function takes C-contiguous rows of shape (n_windows, n_samples)."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from ictal.features.waveform import ANY_ORDER, Floats
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
 
-_FFT_LANES = 8
-_LONGEST_IN_LANES = 8192
+FFT_LANES = 8
+_LONGEST_IN_LANES = 1 << 15
 
 
 class Spectrum(NamedTuple):
@@ -30,11 +31,40 @@ def fourier(windows: Floats) -> Complexes:
     lanes, and long ones, whose padding would cost too much, all go alone.
     """
     if windows.shape[1] > _LONGEST_IN_LANES:
-        return np.stack([scipy.fft.rfft(window) for window in windows])
+        spectra = [_fourier_by_grid(window)[np.newaxis] for window in windows]
+        return np.concatenate(spectra) if len(spectra) > 1 else spectra[0]
     n_windows = len(windows)
-    if n_missing := -n_windows % _FFT_LANES:
+    if n_missing := -n_windows % FFT_LANES:
         windows = np.concatenate([windows, np.zeros((n_missing, windows.shape[1]), windows.dtype)])
     return np.asarray(scipy.fft.rfft(windows)[:n_windows])
+
+
+def _fourier_by_grid(window: Floats) -> Complexes:
+    """Fold one window into a grid, whose columns and then rows fill the lanes (Bailey's four steps)."""
+    n_samples = len(window)
+    heights = np.arange(1, math.isqrt(n_samples) + 1)
+    height = int(heights[n_samples % heights == 0][-1])
+    if height < FFT_LANES:
+        return np.asarray(scipy.fft.rfft(window))
+    grid = scipy.fft.rfft(window.reshape(height, -1), axis=0)
+    _twiddle(grid, np.exp(-2j * np.pi / n_samples * np.arange(grid.shape[1])))
+    grid = scipy.fft.fft(grid, overwrite_x=True)
+    # grid[i, j] is bin i + height · j. The rows that a real transform leaves out are mirror images.
+    n_kept, width = len(grid), grid.shape[1] // 2 + 1
+    bins = np.empty((width, height), grid.dtype)
+    bins[:, :n_kept] = grid[:, :width].T
+    np.conjugate(grid[height - n_kept : 0 : -1, : -width - 1 : -1].T, out=bins[:, n_kept:])
+    return bins.reshape(-1)[: n_samples // 2 + 1]
+
+
+@kernel()
+def _twiddle(grid: Complexes, turns: Complexes) -> None:
+    """Multiply row i by `turns` to the power of i."""
+    powers = turns.copy()
+    for row in range(1, len(grid)):
+        for column in range(len(turns)):
+            grid[row, column] *= powers[column]
+            powers[column] *= turns[column]
 
 
 def measure_spectrum(centred: Floats, rate_hz: float, edges_hz: tuple[float, ...]) -> Spectrum:

@@ -43,7 +43,7 @@ class Waveform(NamedTuple):
     @property
     def mean_absolute(self) -> Floats:
         """The mean magnitude of the samples, mean included."""
-        return np.asarray(np.abs(self.centred + self.mean[:, None]).mean(axis=1))
+        return _mean_absolute(self.centred, self.mean)
 
     @property
     def sample_sd(self) -> Floats:
@@ -56,8 +56,10 @@ def measure_waveform(windows: Floats) -> Waveform:
     """Return the moments, extremes, line length, crossings of the mean and Hjorth parameters."""
     centred = np.empty_like(windows)
     columns = np.zeros((len(Waveform._fields) - 1, len(windows)))
-    # NumPy vectorises extremes, which Numba does not.
-    columns[0], columns[1] = windows.min(axis=1), windows.max(axis=1)
+    bits = windows.view(f"i{windows.itemsize}")
+    extremes = np.empty((2, len(windows)), bits.dtype)
+    _find_extremes(bits, extremes)
+    columns[:2] = extremes.view(windows.dtype)
     _measure(windows, centred, columns)
     return Waveform(centred, *columns)
 
@@ -90,6 +92,31 @@ def higuchi_dimension(windows: Floats) -> Floats:
     log_lags -= used * ratio(log_lags.sum(axis=1), used.sum(axis=1))[:, None]
     log_lengths = np.log(np.where(used, lengths, 1))
     return ratio((log_lags * log_lengths).sum(axis=1), (log_lags**2).sum(axis=1))
+
+
+@kernel()
+def _find_extremes(bits: NDArray[Any], extremes: NDArray[Any]) -> None:
+    """Find each row's least and greatest float by its bits: Numba vectorises only integers' extremes."""
+    whole, magnitude = bits.dtype.type, np.iinfo(bits.dtype).max
+    for row in range(len(bits)):
+        least, greatest = whole(magnitude), whole(~magnitude)
+        for t in range(bits.shape[1]):
+            # With their magnitudes flipped, negative floats order as integers do.
+            rank = whole(bits[row, t] ^ magnitude) if bits[row, t] < 0 else bits[row, t]
+            least, greatest = min(least, rank), max(greatest, rank)
+        extremes[0, row] = least ^ magnitude if least < 0 else least
+        extremes[1, row] = greatest ^ magnitude if greatest < 0 else greatest
+
+
+@kernel(fastmath=ANY_ORDER)
+def _mean_absolute(centred: Floats, means: Floats) -> Floats:
+    totals = np.empty(len(centred))
+    for row in range(len(centred)):
+        total = 0.0
+        for t in range(centred.shape[1]):
+            total += abs(centred[row, t] + means[row])
+        totals[row] = total / centred.shape[1]
+    return totals
 
 
 @kernel()

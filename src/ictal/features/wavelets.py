@@ -1,6 +1,7 @@
 """Wavelet transforms of C-contiguous rows of shape (n_windows, n_samples), to any depth at any length."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pywt
@@ -11,9 +12,10 @@ from ictal.features.waveform import ANY_ORDER, Floats
 
 def decompose(windows: Floats, wavelet: str, n_levels: int, *, mode: str) -> list[Floats]:
     """Return `pywt.wavedec`, coarsest first, without its warning about windows shorter than the filter."""
+    low, high = _filters(wavelet, windows.dtype, 1.0)
     bands = [windows]
     for _ in range(n_levels):
-        bands[:1] = pywt.dwt(bands[0], wavelet, mode)
+        bands[:1] = _halve(bands[0], low, high) if mode == "symmetric" else pywt.dwt(bands[0], wavelet, mode)
     return bands
 
 
@@ -79,12 +81,12 @@ def _filter_circularly(
         for t in range(len(low) * spacing):
             wrapped[n + t] = wrapped[t]
         for t in range(n):
-            smooth[t] = rough[t] = 0
-        for tap in range(len(low)):
-            shifted, a, d = wrapped[tap * spacing :], low[tap], high[tap]
-            for t in range(n):
-                smooth[t] += a * shifted[t]
-                rough[t] += d * shifted[t]
+            slow = fast = windows.dtype.type(0)
+            for tap in range(len(low)):
+                sample = wrapped[np.uintp(t + tap * spacing)]
+                slow += low[tap] * sample
+                fast += high[tap] * sample
+            smooth[t], rough[t] = slow, fast
 
 
 @kernel(inline=True)
@@ -94,30 +96,54 @@ def _mirrored(place: int, n: int) -> int:
     return place
 
 
+@kernel(inline=True)
+def _split(x: Floats, n: int, n_taps: int, even: Floats, odd: Floats) -> int:
+    """Part the mirrored `x[:n]` by parity, which makes decimating filters contiguous. Return their length."""
+    n_out, lead = (n + n_taps - 1) // 2, n_taps // 2 - 1
+    for t in range(n // 2):
+        even[np.uintp(lead + t)], odd[np.uintp(lead + t)] = x[2 * t], x[2 * t + 1]
+    for t in range(-lead, 0):
+        even[lead + t], odd[lead + t] = x[_mirrored(2 * t, n)], x[_mirrored(2 * t + 1, n)]
+    for t in range(n // 2, n_out):
+        even[lead + t], odd[lead + t] = x[_mirrored(2 * t, n)], x[_mirrored(2 * t + 1, n)]
+    return n_out
+
+
+@kernel(fastmath=ANY_ORDER)
+def _filter_at(even: Floats, odd: Floats, taps: tuple[float, ...], t: int) -> Any:
+    total = even.dtype.type(0)
+    for pair in range(len(taps) // 2):
+        total += taps[2 * pair] * even[np.uintp(t + pair)] + taps[2 * pair + 1] * odd[np.uintp(t + pair)]
+    return total
+
+
+@kernel(fastmath=ANY_ORDER)
+def _halve(windows: Floats, low: tuple[float, ...], high: tuple[float, ...]) -> tuple[Floats, Floats]:
+    n_windows, n = windows.shape
+    shape = n_windows, (n + len(low) - 1) // 2
+    approximation, detail = np.empty(shape, windows.dtype), np.empty(shape, windows.dtype)
+    even, odd = np.empty(n // 2 + len(low), windows.dtype), np.empty(n // 2 + len(low), windows.dtype)
+    for row in range(n_windows):
+        for t in range(_split(windows[row], n, len(low), even, odd)):
+            approximation[row, t], detail[row, t] = (
+                _filter_at(even, odd, low, t),
+                _filter_at(even, odd, high, t),
+            )
+    return approximation, detail
+
+
 @kernel(fastmath=ANY_ORDER)
 def _detail_energies(
     windows: Floats, low: tuple[float, ...], high: tuple[float, ...], scratch: Floats, energies: Floats
 ) -> None:
     even, odd, approximation = scratch[0], scratch[1], scratch[2]
-    inner_even, inner_odd = even[3:], odd[3:]
     for row in range(len(windows)):
-        x, n = windows[row], windows.shape[1]
+        n = _split(windows[row], windows.shape[1], len(low), even, odd)
         for level in range(len(energies)):
-            # Splitting the mirrored signal by parity makes the decimating filters contiguous.
-            n_out = (n + 7) // 2
-            for t in range(n // 2):
-                inner_even[t], inner_odd[t] = x[2 * t], x[2 * t + 1]
-            for t in range(3):
-                even[t], odd[t] = x[_mirrored(2 * t - 6, n)], x[_mirrored(2 * t - 5, n)]
-            for t in range(n // 2, n_out):
-                inner_even[t], inner_odd[t] = x[_mirrored(2 * t, n)], x[_mirrored(2 * t + 1, n)]
+            if level:
+                n = _split(approximation, n, len(low), even, odd)
             energy = windows.dtype.type(0)
-            for t in range(n_out):
-                smooth = rough = windows.dtype.type(0)
-                for tap in range(4):
-                    smooth += low[2 * tap] * even[t + tap] + low[2 * tap + 1] * odd[t + tap]
-                    rough += high[2 * tap] * even[t + tap] + high[2 * tap + 1] * odd[t + tap]
-                approximation[t] = smooth
+            for t in range(n):
+                approximation[t], rough = _filter_at(even, odd, low, t), _filter_at(even, odd, high, t)
                 energy += rough * rough
             energies[len(energies) - 1 - level, row] = energy
-            x, n = approximation, n_out
