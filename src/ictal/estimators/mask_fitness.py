@@ -183,9 +183,13 @@ def _list_within(lower: Singles, limit: np.float32, n_rows: int, flags: Masks, r
 def _find_candidates(lower: Singles, slack: Singles, least: Singles, candidates: Indices) -> int:
     """Keep the candidates whose lower bound is within the k-th least upper bound, and return how many."""
     least[:] = np.inf
+    limit = least[-1]
     for row in candidates:
-        _keep_least(least, lower[row] + slack[row])
-    limit, n_kept = least[-1], 0
+        upper = lower[np.uintp(row)] + slack[np.uintp(row)]
+        if upper < limit:
+            _keep_least(least, upper)
+            limit = least[-1]
+    n_kept = 0
     for row in candidates:
         candidates[np.uintp(n_kept)] = row
         n_kept += lower[row] <= limit
