@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ictal.events.event import Event, Kind, of_kind, union
 
@@ -45,6 +46,7 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", spaced.casefold())
 
 
+@lru_cache(maxsize=256)
 def kind_of(text: str) -> Kind | None:
     """Return what a mark's text names: None for "eyes closed" or "post-ictal", `ignore` for "seizure?"."""
     found = words(text)

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 _NUMBER = {
     mark: re.compile(rf"\+?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:e[-+]?\d+)?")
@@ -22,6 +23,8 @@ def possible_marks(digits: str) -> set[str]:
     return {mark for mark in ".," if _with_mark(digits, mark) is not None}
 
 
+# A cell is tried several times, and a column often repeats its values.
+@lru_cache(maxsize=1024)
 def _with_mark(digits: str, mark: str) -> float | None:
     if _NUMBER[mark].fullmatch(digits):
         with suppress(ValueError):

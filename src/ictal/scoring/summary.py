@@ -120,33 +120,38 @@ def pooled_roc(comparisons: Sequence[Comparison]) -> Roc | None:
     """Return the ROC curve of all these recordings' seconds. None unless every recording has scores."""
     if any(comparison.scores is None for comparison in comparisons):
         return None
-    is_seizure, _, scores = _scored_seconds(comparisons, only_scored=True)
+    parts = (_scored_seconds(comparison, only_scored=True) for comparison in comparisons)
+    is_seizure, _, scores = map(np.concatenate, zip(*parts, strict=True))
     return roc(is_seizure, scores)
 
 
 def _scored_seconds(
-    comparisons: Iterable[Comparison], *, only_scored: bool = False
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.float64]]:
-    """Return the label, the decision and the score of every second that is not ignored.
+    comparison: Comparison, *, only_scored: bool = False
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.floating] | None]:
+    """Return the label, the decision and any score of every second that is not ignored.
 
     A recording's last fraction of a second may count as a second and have no score of its own. It takes
     the one before it, or with `only_scored` is left out.
     """
-    parts = []
-    for comparison in comparisons:
-        n_seconds = round(comparison.duration_s)
-        kept = ~mark_seconds(comparison.reference, "ignore", n_seconds)
-        scores = np.zeros(n_seconds)
-        if comparison.scores is not None:
-            given = comparison.scores[:n_seconds]
-            scores[: len(given)] = given
-            scores[len(given) :] = given[-1] if len(given) else np.nan
-            kept[len(given) :] &= not only_scored
-        is_seizure = mark_seconds(comparison.reference, "seizure", n_seconds)
-        is_alarm = mark_seconds(comparison.found, "seizure", n_seconds)
-        parts.append((is_seizure[kept], is_alarm[kept], scores[kept]))
-    labels, decisions, all_scores = map(np.concatenate, zip(*parts, strict=True))
-    return labels, decisions, all_scores
+    n_seconds, scores = round(comparison.duration_s), None
+    ignored = mark_seconds(comparison.reference, "ignore", n_seconds)
+    if comparison.scores is not None:
+        given = comparison.scores[:n_seconds]
+        scores = np.append(given, np.full(n_seconds - len(given), given[-1] if len(given) else np.nan))
+        ignored[len(given) :] |= only_scored
+    kept = ~ignored if ignored.any() else slice(None)
+    is_seizure = mark_seconds(comparison.reference, "seizure", n_seconds)
+    is_alarm = mark_seconds(comparison.found, "seizure", n_seconds)
+    return is_seizure[kept], is_alarm[kept], None if scores is None else scores[kept]
+
+
+def _count_seconds(comparison: Comparison) -> list[int]:
+    """Count the seconds that are scored, not judged, seizure, alarm, both, and rightly neither."""
+    is_seizure, is_alarm, scores = _scored_seconds(comparison)
+    # Silence where nothing was judged earns nothing: neither a correct second, nor time free of alarms.
+    silent = np.zeros_like(is_alarm) if scores is None else np.isnan(scores) & ~is_alarm
+    masks = silent, is_seizure, is_alarm, is_seizure & is_alarm, ~(is_seizure | is_alarm | silent)
+    return [len(silent), *(int(np.count_nonzero(mask)) for mask in masks)]
 
 
 def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) -> dict[str, float | None]:
@@ -154,13 +159,9 @@ def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) ->
         (count_events(one.reference, one.found, one.duration_s, tolerances) for one in comparisons),
         EventCounts(),
     )
-    is_seizure, is_alarm, scores = _scored_seconds(comparisons)
-    # Silence where nothing was judged earns nothing: neither a correct second, nor time free of alarms.
-    silent = np.isnan(scores) & ~is_alarm
-    not_judged_s = int(silent.sum())
-    judged_s = 0 if silent.all() and len(silent) else events.duration_s - not_judged_s
-    seizure_s, alarm_s, hit_s = (int(mask.sum()) for mask in (is_seizure, is_alarm, is_seizure & is_alarm))
-    correct_background_s = int((~is_seizure & ~is_alarm & ~silent).sum())
+    counts = zip(*map(_count_seconds, comparisons), strict=True)
+    scored_s, not_judged_s, seizure_s, alarm_s, hit_s, correct_background_s = map(sum, counts)
+    judged_s = 0 if not_judged_s == scored_s > 0 else events.duration_s - not_judged_s
     curve = pooled_roc(comparisons)
     return {
         "recordings": len(comparisons),
