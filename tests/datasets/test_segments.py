@@ -37,6 +37,16 @@ def test_text_as_people_save_it(tmp_path, name, text, n_channels):
     np.testing.assert_array_equal(read_clip(tmp_path / name).signal_uv, SIGNAL[:n_channels])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+def test_a_letter_far_into_a_clip_is_decoded_as_the_whole_file_shows(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes((lines("{0}\n") * 4).encode(encoding))
+    (tmp_path / "b.txt").write_bytes((lines("{0}\n") * 4 + "électrode décollée\n").encode(encoding))
+
+    np.testing.assert_array_equal(read_clip(tmp_path / "a.txt").signal_uv, np.tile(SIGNAL[:1], 4))
+    with pytest.raises(RecordingError, match=r"row 201.*électrode décollée"):
+        read_clip(tmp_path / "b.txt")
+
+
 def test_arrays_and_edf_give_the_same_clip(tmp_path):
     np.save(tmp_path / "a.npy", SIGNAL.T)
     savemat(tmp_path / "a.mat", {"clip": {"data": SIGNAL, "fs": 50, "note": "x"}})

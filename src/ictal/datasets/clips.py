@@ -19,6 +19,7 @@ MAX_CLIP_BYTES = 200_000_000
 MAX_CHANNELS = 512
 LARGEST_SAMPLE_UV = 1e9
 
+_TELLING_BYTES = 256
 _NOT_SIGNAL = re.compile(r"(t|times?|timestamps?|seconds?|sec|samples?|index|)\s*([(\[_].*)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _RATE_NAMES = ("fs", "srate", "sfreq", "freq", "rate", "rate_hz", "sampling_rate", "sampling_frequency")
@@ -117,7 +118,8 @@ def _read_mat(path: Path) -> tuple[NDArray[Any], float | None]:
 
 def _read_text(path: Path) -> NDArray[np.float64]:
     try:
-        lines = read_text(path).strip().splitlines()
+        # Bare numbers show their encoding at once, and anything else is read again as a table.
+        lines = read_text(path, telling_bytes=_TELLING_BYTES).strip().splitlines()
         if not lines:
             raise RecordingError(f"{path} is empty.")
         try:

@@ -62,9 +62,9 @@ def cell_text(cell: Cell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
-def read_text(path: Path) -> str:
-    """Return the text of a label file saved as UTF-8, UTF-16 or Windows-1252."""
-    return _decode(path, _read_bytes(path))
+def read_text(path: Path, *, telling_bytes: int = MAX_FILE_BYTES) -> str:
+    """Return the text of a file saved as UTF-8, UTF-16 or Windows-1252, as its first `telling_bytes` show."""
+    return _decode(path, _read_bytes(path), telling_bytes)
 
 
 def read_table(path: Path, *, header_first: bool = False) -> Table:
@@ -116,10 +116,10 @@ def _read_bytes(path: Path) -> bytes:
     return content
 
 
-def _decode(path: Path, content: bytes) -> str:
+def _decode(path: Path, content: bytes, telling_bytes: int = MAX_FILE_BYTES) -> str:
     from chardet import detect
 
-    encoding = detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    encoding = detect(content, max_bytes=telling_bytes, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise LabelError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read().translate(_INVISIBLE)
