@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,20 +45,27 @@ def sample_spectra(
     groups = {side: [line for line in montage if line.group == side] for side in sides}
     if not all(groups.values()):
         groups = {"other": [line for line in montage if line.group != "ecg"]}
-    return {
-        group: np.column_stack(
-            [_spectrum(recording, lines[:: math.ceil(len(lines) / _MAX_LINES)], at_s) for at_s in starts_s]
-        )
-        for group, lines in groups.items()
-    }
+    shown = [lines[:: math.ceil(len(lines) / _MAX_LINES)] for lines in groups.values()]
+    spectra = np.stack([_spectra(recording, shown, start_s) for start_s in starts_s], axis=2)
+    return dict(zip(groups, spectra, strict=True))
 
 
-def _spectrum(recording: Recording, lines: Sequence[Line], start_s: float) -> NDArray[np.float64]:
-    total = np.zeros(len(FREQUENCIES_HZ))
-    for _, rate_hz, signal_uv in read_lines(recording, lines, start_s, WINDOW_S):
+def _spectra(recording: Recording, groups: Sequence[Sequence[Line]], start_s: float) -> NDArray[np.float64]:
+    """Return the mean spectrum of each group of lines, in one window that is read once for all."""
+    totals = np.zeros((len(groups), len(FREQUENCIES_HZ)))
+    owners = {line.row: number for number, group in enumerate(groups) for line in group}
+    for lines, rate_hz, signal_uv in read_lines(recording, list(chain(*groups)), start_s, WINDOW_S):
         window_uv = signal_uv[:, :-1]
-        taper = np.hanning(window_uv.shape[1] + 2)[1:-1]
-        spectra = np.fft.rfft((window_uv - window_uv.mean(axis=1, keepdims=True)) * taper)
-        power = 2 * (np.abs(spectra) ** 2).sum(axis=0) / (rate_hz * (taper**2).sum())
-        total += np.interp(FREQUENCIES_HZ, np.fft.rfftfreq(len(taper), 1 / rate_hz), power, right=np.nan)
-    return total / len(lines)
+        taper, frequencies_hz = _design(window_uv.shape[1], rate_hz)
+        power = np.abs(np.fft.rfft((window_uv - window_uv.mean(axis=1, keepdims=True)) * taper)) ** 2
+        for number, total in enumerate(totals):
+            if own := [row for row, line in enumerate(lines) if owners[line.row] == number]:
+                total += np.interp(FREQUENCIES_HZ, frequencies_hz, power[own].sum(axis=0), right=np.nan)
+    return totals / [[len(group)] for group in groups]
+
+
+@lru_cache(maxsize=16)
+def _design(n_samples: int, rate_hz: float) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
+    """Return a taper that scales power to a one-sided density, and the frequencies of its spectrum."""
+    taper = np.hanning(n_samples + 2)[1:-1]
+    return taper * np.sqrt(2 / (rate_hz * (taper**2).sum())), np.fft.rfftfreq(n_samples, 1 / rate_hz)
