@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ictal.datasets.segments import Segments, load_segments, read_groups
 from ictal.errors import OptionError, RecordingError
-from ictal.evaluation.papers.cases import Cases, Indices, as_folds
+from ictal.evaluation.papers.cases import Cases, Folds, Indices, as_folds
 from ictal.evaluation.related_clips import group_related
 from ictal.evaluation.segments import assign_folds
 from ictal.parallel import Workers
@@ -33,7 +34,7 @@ def bonn_folders(data: Path) -> dict[str, list[str]] | None:
     return None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Bonn:
     """Segments or their epochs, with the groups of related segments that leak-free folds keep whole."""
 
@@ -103,6 +104,10 @@ class Bonn:
             "so one person may still be on both."
         )
 
+    @cached_property
+    def _separate(self) -> Folds:
+        return as_folds(assign_folds(self.segments, self.groups, self.n_folds, self.seed))
+
     def cases(self, recipe: Recipe) -> Cases:
         """Describe the clips by `recipe`."""
         described = describe_segments(self.segments, recipe, workers=Workers(jobs=self.workers.jobs))
@@ -112,7 +117,7 @@ class Bonn:
             classes=self.segments.classes,
             class_names=self.segments.class_names,
             groups=self.groups,
-            separate=as_folds(assign_folds(self.segments, self.groups, self.n_folds, self.seed)),
+            separate=self._separate,
             n_channels=described.n_channels,
             rate_hz=recipe.rate_hz or RATE_HZ,
         )

@@ -1,11 +1,10 @@
 """Labelled windows or clips as a recipe's rows, and their classification under a way of splitting them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import confusion_matrix
 
 from ictal.errors import TrainingError
 from ictal.models.step import Rows
@@ -30,7 +29,7 @@ class Outcome:
         """Counts over all folds, with a row per true class."""
         counts = np.zeros((self.n_classes, self.n_classes), np.intp)
         for true, predicted in self.by_fold:
-            counts += confusion_matrix(true, predicted, labels=range(self.n_classes))
+            np.add.at(counts, (true, predicted), 1)
         return counts
 
     @property
@@ -83,10 +82,7 @@ class Cases:
 
     def classify(self, folds: Folds, seed: int, workers: Workers, stage: str) -> Outcome:
         """Fit and test each fold, except one that has nothing to test or lacks a class to train on."""
-        n_classes = len(self.class_names)
-        usable = [
-            fold for fold in folds if len(fold[1]) and len(np.unique(self.classes[fold[0]])) == n_classes
-        ]
+        n_classes, usable = len(self.class_names), self._usable(folds)
         n_threads = workers.threads_per_job(len(usable))
 
         def run(fold: tuple[Indices, Indices]) -> tuple[Indices, Indices]:
@@ -102,13 +98,18 @@ class Cases:
 
     def both_ways(self, seed: int, workers: Workers, stage: str) -> tuple[Outcome, Outcome]:
         """Return the outcome with the cases shuffled, as the papers have them, and the leak-free one."""
-        leak_free = self.classify(self.separate, seed, workers, f"{stage}, leak-free")
-        if not leak_free.by_fold:
+        if not (separate := self._usable(self.separate)):
             raise TrainingError(
                 f"No fold can be trained on all of: {', '.join(self.class_names)}. Add recordings."
             )
-        shuffled = self.shuffled(len(self.separate), seed)
-        return self.classify(shuffled, seed, workers, f"{stage}, shuffled"), leak_free
+        # In one queue, so that no core waits for the last of an odd number of folds twice.
+        both = self.classify([*separate, *self.shuffled(len(self.separate), seed)], seed, workers, stage)
+        leak_free, shuffled = both.by_fold[: len(separate)], both.by_fold[len(separate) :]
+        return replace(both, by_fold=shuffled), replace(both, by_fold=leak_free)
+
+    def _usable(self, folds: Folds) -> Folds:
+        n_classes = len(self.class_names)
+        return [fold for fold in folds if len(fold[1]) and len(np.unique(self.classes[fold[0]])) == n_classes]
 
     def _training_rows(self, train: Indices, seed: int) -> TrainingRows:
         at, row = np.nonzero(~np.isnan(self.rows[train, :, 0]))
