@@ -34,10 +34,10 @@ def spread_events(n_events: int, duration_s: float, length_s: float = 60) -> tup
     )
 
 
-def write_labelled(path: Path, duration_s: int, seizures, seed: int = 0) -> Path:
+def write_labelled(path: Path, duration_s: int, seizures) -> Path:
     """Write 18 simulated channels at 256 Hz, and their event file."""
-    start = datetime(2020, 1, 1 + seed)
-    recording = ictal.simulate(duration_s, seed=seed, labels=DOUBLE_BANANA, seizures=seizures, start=start)
+    start = datetime(2020, 1, 1)
+    recording = ictal.simulate(duration_s, labels=DOUBLE_BANANA, seizures=seizures, start=start)
     write_edf(recording, path)
     labels = format_events(recording.events, duration_s=duration_s, start=start)
     path.with_name(f"{path.stem}_events.tsv").write_text(labels)

@@ -1,17 +1,19 @@
 """The commands that train, evaluate and score, as whole processes."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+import ictal
 from benchmarks import inputs
-from benchmarks.processes import ICTAL, SCRIPT, detect, run, run_peer
+from benchmarks.processes import ICTAL, SCRIPT, detect, run, run_peer, run_peer_in_part
 from benchmarks.rows import Row
 from ictal.events.szcore import format_events
 from ictal.files import write_text
-from ictal.parallel import map_threads
 from ictal.recipes import RECIPES
+from ictal.recordings.writing import write_edf
 
 N_PEOPLE = 10
 HOURS_EACH = 10
@@ -29,25 +31,30 @@ _RECIPE_PEERS = {
 
 
 def training(_, scratch: Path) -> Iterator[Row]:
-    """Simulated people, of whose time 0.3 % is seizure."""
-    study, duration_s, model = scratch / "study", round(3600 * HOURS_EACH), scratch / "model"
-    seizures = inputs.spread_events(3, duration_s, length_s=36)
-
-    def write_person(seed: int) -> Path:
-        return inputs.write_labelled(study / f"p{seed}" / "night.edf", duration_s, seizures, seed)
-
-    first, *_ = map_threads(write_person, range(N_PEOPLE), None)
-    train_s, _ = run_peer("detector.train", first.parent, model)
-    yield Row(
-        f"`train`, {HOURS_EACH} h", *run(*ICTAL, "train", first.parent, "--out", model), SCRIPT, train_s
-    )
-
-    hours, scaled = N_PEOPLE * HOURS_EACH, f"{SCRIPT} (one person, scaled up)"
-    ours = run(*ICTAL, "train", study, "--out", model)
-    yield Row(f"`train`, {hours} h", *ours, scaled, run_peer("detector.train_on_study", study, model).seconds)
+    study, model, hours = scratch / "study", scratch / "model.ictal", N_PEOPLE * HOURS_EACH
+    _write_study(study)
+    one, whole = run_peer_in_part("detector.train_on_study", study, scratch / "model.joblib")
+    ours = run(*ICTAL, "train", study / "p0", "--out", model)
+    yield Row(f"`train`, {HOURS_EACH} h", *ours, SCRIPT, one.seconds)
+    scaled = f"{SCRIPT} (one person, scaled up)"
+    yield Row(f"`train`, {hours} h", *run(*ICTAL, "train", study, "--out", model), scaled, whole.seconds)
     ours = run(*ICTAL, "evaluate", study, "--split", "time", "--folds", 1, "--out", scratch / "scores")
     peer_s, _ = run_peer("detector.evaluate_study_by_time", study)
     yield Row(f"`evaluate --split time --folds 1`, {hours} h", *ours, scaled, peer_s)
+
+
+def _write_study(study: Path) -> None:
+    """Write a simulated night with 0.3 % of seizure, and copies at other gains, which are quicker made."""
+    duration_s = round(3600 * HOURS_EACH)
+    seizures = inputs.spread_events(3, duration_s, length_s=36)
+    first = inputs.write_labelled(study / "p0" / "night.edf", duration_s, seizures)
+    night = ictal.read(first)
+    signal_uv = night.read()
+    for person in range(1, N_PEOPLE):
+        signal_uv *= 0.95
+        copy = ictal.Recording.from_array(signal_uv, 256, night.labels, start=night.start)
+        write_edf(copy, study / f"p{person}" / first.name)
+        shutil.copy(first.with_name("night_events.tsv"), study / f"p{person}")
 
 
 def scoring(_, scratch: Path) -> Iterator[Row]:

@@ -1,8 +1,10 @@
 """The Python entry points, called in this process once their imports and kernels are loaded."""
 
+import gc
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import edfio
 import joblib
@@ -23,6 +25,8 @@ from ictal.reports.segments import write_segment_report
 
 Job = Callable[[], object]
 
+_SLOW_S = 3
+
 
 def beside(job: str, ours: Job, peers: dict[str, Job]) -> Row:
     """Time a call beside the fastest of its peers."""
@@ -31,8 +35,9 @@ def beside(job: str, ours: Job, peers: dict[str, Job]) -> Row:
 
 
 def _warm_s(job: Job) -> float:
-    # A first call may import or compile, and so use up the time that `least_s` allows.
-    return min(least_s(job), least_s(job))
+    # A first call may import or compile, which matters unless the job itself takes seconds.
+    first_s = timeit(job, number=1, setup=gc.enable)
+    return first_s if first_s > _SLOW_S else min(first_s, least_s(job))
 
 
 def python_reading(yardstick, scratch: Path) -> Iterator[Row]:

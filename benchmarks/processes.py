@@ -29,11 +29,13 @@ def run(*command: object, repeats: int = 1, fresh: Path | None = None, **environ
 
 def run_peer(job: str, *arguments: object, repeats: int = 1) -> Usage:
     """Time a function of `peers`, such as "scoring.score", with the repeats that it counts and skips."""
-    usages = []
-    for _ in range(repeats):
-        usage, printed = _run_once((sys.executable, "-m", "benchmarks.peers", job, *arguments), {})
-        usages.append(usage._replace(seconds=usage.seconds + float(printed.split()[-1])))
-    return min(usages)
+    return min(run_peer_in_part(job, *arguments)[1] for _ in range(repeats))
+
+
+def run_peer_in_part(job: str, *arguments: object) -> tuple[Usage, Usage]:
+    """Return what a peer took for the part that it ran, and what it would take for the whole."""
+    part, printed = _run_once((sys.executable, "-m", "benchmarks.peers", job, *arguments), {})
+    return part, part._replace(seconds=part.seconds + float(printed.split()[-1]))
 
 
 def detect(scratch: Path, *arguments: object, repeats: int = 2, **environment: str) -> Usage:

@@ -94,14 +94,12 @@ def train(folder, out, recipe="default"):
 
 
 def train_on_study(folder, out):
-    """Train on one of equal recordings. The rows are bounded, so only describing and judging are scaled."""
+    """Train on one of equal recordings. The rows are bounded, so only the describing is scaled."""
     paths, method = sorted(Path(folder).rglob("*.edf")), get_method("default")
     _warm_up(method)
     with counted(len(paths)):
         rows, is_seizure = describe_labelled(paths[0], method)
-    joblib.dump(model := fit(rows, is_seizure, method), out)
-    with counted(len(paths) - 1):
-        judge(model[0], rows)
+    joblib.dump(fit(rows, is_seizure, method), out)
 
 
 def evaluate_study_by_time(folder):

@@ -22,7 +22,7 @@ from benchmarks.peers.scaling import counted
 _RATE_HZ = 173.61
 # Of the folders F, N, O, S and Z: between seizures, healthy, seizure.
 _STATES = np.array([1, 1, 0, 2, 0])
-_N_MASKS = 100
+_N_MASKS = 400
 
 
 def cut_epochs(folder, length, most=None):
