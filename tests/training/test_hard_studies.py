@@ -54,7 +54,7 @@ def test_one_second_of_seizure_trains_and_a_flat_study_says_why_not(recipe, tmp_
     detector = ictal.train(tmp_path / "brief", recipe=recipe, jobs=1)
 
     assert ictal.detect(tmp_path / "brief" / "a.edf", detector).not_judged_s == 0
-    with pytest.raises(TrainingError, match="no usable second"):
+    with pytest.raises(TrainingError, match=r"no seizure outside .* flat signal"):
         ictal.train(tmp_path / "flat", recipe=recipe, jobs=1)
 
 

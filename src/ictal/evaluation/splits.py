@@ -13,6 +13,7 @@ from ictal.events.clock import HOUR_S
 from ictal.events.event import of_kind
 from ictal.scoring.spans import merge, spans_of
 from ictal.training.described import Described
+from ictal.training.linking import link
 
 SPLITS = ("subject", "record", "time")
 DEFAULT_FOLDS = 5
@@ -112,21 +113,9 @@ def _warn_of_copies(described: Sequence[Described]) -> None:
 
 def _linked(described: Sequence[Described], keys: Sequence[Iterable[Hashable]]) -> list[list[Described]]:
     """Group recordings that share a key, directly or through others, in order of first appearance."""
-    leaders = list(range(len(described)))
-
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            index = leaders[index]
-        return index
-
-    holders: dict[Hashable, int] = {}
-    for index, own in enumerate(keys):
-        for key in own:
-            first, second = sorted((leader(holders.setdefault(key, index)), leader(index)))
-            leaders[second] = first
     groups = defaultdict(list)
-    for index, one in enumerate(described):
-        groups[leader(index)].append(one)
+    for leader, one in zip(link(keys), described, strict=True):
+        groups[leader].append(one)
     return list(groups.values())
 
 

@@ -1,8 +1,10 @@
 """Labelled recordings as features on disk: computed once, read by every fold, and never all in memory."""
 
 import hashlib
+import math
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -39,6 +41,12 @@ class Described:
         How many later seconds of signal a second's score depends on.
     weight : float
         How much these seconds count in training, beside others of the same subject and class.
+    unjudged : tuple of (int, int)
+        The spans of seconds in which no channel can be judged.
+    earlier : tuple of (Path, int)
+        The files that lead into this one, each with the first second whose features owe nothing to it.
+    hidden_until_s : int or None
+        Features before this second read as missing.
     """
 
     source: LabelledRecording
@@ -57,6 +65,9 @@ class Described:
     first_s: int
     stop_s: int
     weight: float = 1.0
+    unjudged: tuple[tuple[int, int], ...] = ()
+    earlier: tuple[tuple[Path, int], ...] = ()
+    hidden_until_s: int | None = None
 
     @property
     def subject(self) -> str:
@@ -71,6 +82,11 @@ class Described:
         """Equal for copies of one signal. Two animals in one file are not copies."""
         return hashlib.sha256(repr((self.recording_hash, self.source.channels)).encode()).hexdigest()
 
+    @property
+    def known_from_s(self) -> int:
+        """The first second whose features are stored and not hidden."""
+        return self.origin_s if self.hidden_until_s is None else self.hidden_until_s
+
     def excerpt(self, first_s: int, stop_s: int) -> "Described":
         """Return the same features with only these seconds in use."""
         first_s = min(max(first_s, self.first_s), self.stop_s)
@@ -84,9 +100,9 @@ class Described:
         ]
 
     def features(self, first_s: int, stop_s: int) -> Features:
-        """Read features; NaN outside the recording."""
+        """Read features; NaN where there are none, or they are hidden."""
         features = np.full((stop_s - first_s, len(self.channels), self.n_features), np.nan, dtype=np.float32)
-        stored_s = max(first_s, self.origin_s)
+        stored_s = max(first_s, self.known_from_s)
         with self.store.open("rb") as file:
             file.seek((stored_s - self.origin_s) * features[0].nbytes)
             file.readinto(features[stored_s - first_s :].reshape(-1).data)
@@ -103,6 +119,20 @@ class Described:
                 self.recipe, step, features, first_s, self.channels
             )
         return Verdicts(evidence, leaders)
+
+
+def hide_other_files(described: Sequence[Described]) -> list[Described]:
+    """Hide the background that was carried in from a file which is not itself here to its end.
+
+    Such a file may be test data.
+    """
+    here = {(part.source.path, part.source.channels) for part in described if part.stop_s == part.n_seconds}
+
+    def hide(part: Described) -> Described:
+        clear_s = [second for path, second in part.earlier if (path, part.source.channels) not in here]
+        return replace(part, hidden_until_s=max(part.known_from_s, *clear_s)) if clear_s else part
+
+    return [hide(part) for part in described]
 
 
 def detect_described(detector: Detector, described: Described) -> Detection:
@@ -135,6 +165,7 @@ def describe_recording(
     describer = Describer(recipe, rate_hz, montage, [channel.rate_hz for channel in recording.channels])
     origin_s, chunk_s = max(source.earliest_s, -recipe.history_s), describer.chunk_s
     fingerprint = recording.fingerprint()
+    is_unjudged: list[bool] = []
     handle, store = tempfile.mkstemp(dir=folder)
     with os.fdopen(handle, "wb") as file:
         for features in map_threads(
@@ -143,7 +174,9 @@ def describe_recording(
             n_threads,
         ):
             file.write(features.data)
+            is_unjudged += np.asarray(np.isnan(features[:, :, 0]).all(axis=1)).tolist()
     require_unchanged(recording, fingerprint)
+    edges = np.flatnonzero(np.diff([False, *is_unjudged[-origin_s:], False])).tolist()
     return Described(
         source=labelled,
         recipe=recipe,
@@ -160,4 +193,10 @@ def describe_recording(
         reach_s=describer.reach_s + recipe.future_s,
         first_s=0,
         stop_s=n_seconds,
+        unjudged=tuple(zip(edges[::2], edges[1::2], strict=True)),
+        earlier=tuple(
+            (file.path, math.ceil(file.duration_s - lead_s) + describer.reach_s)
+            for file, lead_s in source.earlier
+            if file.path
+        ),
     )

@@ -1,8 +1,8 @@
 """From stored features to a detector. Everything that is learnt is learnt here, from what is passed in."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,15 +12,18 @@ import numpy as np
 from ictal.detection.detector import Calibration, Detector
 from ictal.detection.tracking import EventRule
 from ictal.errors import TrainingError
-from ictal.events.event import of_kind
+from ictal.events.event import Event, of_kind, union
 from ictal.models.step import Rows, Step
 from ictal.parallel import Progress, map_threads
-from ictal.training.described import Described
-from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_excerpt, label_seconds
+from ictal.training.described import Described, hide_other_files
+from ictal.training.linking import link
+from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_excerpt
 from ictal.training.tuning import HeldOut, calibrate, choose_rule
 
 _N_PROBES = 8
 _SCOUT_ROWS = 40_000
+# Enough to mix the folds through a recording. Each stretch is labelled and judged at the whole one's length.
+_MOST_STRETCHES = 60
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,12 +46,15 @@ def fit_detector(
         If there is no seizure, or no background, to learn from.
     """
     n_seizure = n_used = 0
-    for roles in map(label_excerpt, described):
+    for roles in map(label_excerpt, hide_other_files(described)):
         n_seizure += int((roles == SEIZURE).sum())
         n_used += int((roles != UNUSED).sum())
     if n_seizure in (0, n_used):
         lacking = "background" if n_seizure else "seizure"
-        raise TrainingError(f"The labelled recordings hold no {lacking}; training needs both.")
+        raise TrainingError(
+            f"The labelled recordings hold no {lacking} outside ignored spans, gaps and flat signal. "
+            "Training needs both seizure and background."
+        )
     prevalence = n_seizure / n_used
     fit = cross_fit(described, seed=seed, n_threads=n_threads, progress=progress)
     held_out = [scores for _, scores in fit.held_out]
@@ -89,7 +95,7 @@ def cross_fit(
 ) -> Fit:
     """Sample rows, fit each inner fold and judge what it left out, then fit on all."""
     recipe = described[0].recipe
-    parts, folds = _inner_folds(described, recipe.tuning_folds)
+    parts, folds = _inner_folds(hide_other_files(described), recipe.tuning_folds)
     tuning_folds = sorted(set(folds)) if len(set(folds)) > 1 else []
 
     def tell(n_done: int) -> None:
@@ -125,32 +131,52 @@ def _hold_out(step: Step, part: Described) -> HeldOut:
 
 
 def _inner_folds(described: Sequence[Described], n_folds: int) -> tuple[list[Described], list[int]]:
-    """Share out subjects; if only one has seizures, recordings; if only one does, its stretches."""
+    """Share out subjects; if only one has seizures, recordings; if only one does, its stretches.
+
+    Copies of a recording stay together, and so do the subjects who share one.
+    """
     parts = list(described)
     if n_folds < 2:
         return parts, [0] * len(parts)
-    seizure_s = [int((label_seconds(part) == SEIZURE).sum()) for part in parts]
+    seizure_s = _count_seizure_seconds(parts)
 
-    def count_with_seizures(units: Sequence[str]) -> int:
+    def count_with_seizures(units: Sequence[Hashable]) -> int:
         return len({unit for unit, seconds in zip(units, seizure_s, strict=True) if seconds})
 
-    units = [part.subject for part in parts]
+    units: Sequence[Hashable] = link([(part.subject, part.fingerprint) for part in parts])
     if count_with_seizures(units) < 2:
         units = [part.fingerprint for part in parts]
     if count_with_seizures(units) < 2:
-        parts = [piece for part in parts for piece in _cut_between_seizures(part)]
-        seizure_s = [int((label_seconds(part) == SEIZURE).sum()) for part in parts]
-        units = [f"{part.fingerprint} {part.first_s}" for part in parts]
+        parts, units = _cut_between_seizures(parts)
+        seizure_s = _count_seizure_seconds(parts)
     n_folds = min(n_folds, count_with_seizures(units))
-    sizes: Counter[str] = Counter()
+    sizes: Counter[Hashable] = Counter()
     for unit, seconds in zip(units, seizure_s, strict=True):
         sizes[unit] += seconds
     fold_of = {unit: rank % max(1, n_folds) for rank, (unit, _) in enumerate(sizes.most_common())}
     return parts, [fold_of[unit] for unit in units]
 
 
-def _cut_between_seizures(part: Described) -> list[Described]:
-    seizures = sorted(of_kind(part.events, "seizure"), key=lambda seizure: seizure.onset_s)
-    middles = (round((earlier.end_s + later.onset_s) / 2) for earlier, later in pairwise(seizures))
-    cuts = sorted({part.first_s, part.stop_s, *(cut for cut in middles if part.first_s < cut < part.stop_s)})
-    return [part.excerpt(first_s, stop_s) for first_s, stop_s in pairwise(cuts)]
+def _count_seizure_seconds(parts: Sequence[Described]) -> list[int]:
+    return [int((label_excerpt(part) == SEIZURE).sum()) for part in parts]
+
+
+def _cut_between_seizures(parts: Sequence[Described]) -> tuple[list[Described], list[tuple[str, int]]]:
+    """Return stretches, and a name for each. Copies are cut and named alike, whatever their labels."""
+    seizures: dict[str, list[Event]] = defaultdict(list)
+    for part in parts:
+        seizures[part.fingerprint] += (
+            one
+            for one in of_kind(part.events, "seizure")
+            if part.first_s < one.end_s and one.onset_s < part.stop_s
+        )
+    stretches, names = [], []
+    for part in parts:
+        pairs = pairwise(union(seizures[part.fingerprint]))
+        cuts = [0, *(round((earlier.end_s + later.onset_s) / 2) for earlier, later in pairs)]
+        kept = sorted({cuts[at * len(cuts) // _MOST_STRETCHES] for at in range(_MOST_STRETCHES)})
+        for first_s, stop_s in pairwise([*kept, part.n_seconds]):
+            if (stretch := part.excerpt(first_s, stop_s)).first_s < stretch.stop_s:
+                stretches.append(stretch)
+                names.append((part.fingerprint, first_s))
+    return stretches, names

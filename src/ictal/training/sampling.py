@@ -37,7 +37,9 @@ def label_seconds(described: Described) -> NDArray[np.int8]:
     roles[covered_seconds(of_kind(events, "rejected"), n_seconds)] = REJECTED
     roles[covered_seconds(of_kind(events, "seizure"), n_seconds)] = SEIZURE
     roles[covered_seconds(of_kind(events, "ignore"), n_seconds)] = UNUSED
-    roles[: described.first_s] = UNUSED
+    for start_s, stop_s in described.unjudged:
+        roles[start_s:stop_s] = UNUSED
+    roles[: max(described.first_s, described.known_from_s)] = UNUSED
     if described.stop_s < n_seconds:
         # What follows an excerpt may be test data, which a score must not look ahead into.
         roles[max(0, described.stop_s - described.reach_s) :] = UNUSED
@@ -45,7 +47,7 @@ def label_seconds(described: Described) -> NDArray[np.int8]:
 
 
 def label_excerpt(described: Described) -> NDArray[np.int8]:
-    """Return the roles of the seconds in use alone: a long recording may be cut into thousands of parts."""
+    """Return the roles of the seconds in use alone, which may be a small part of the recording."""
     return label_seconds(described)[described.first_s : described.stop_s].copy()
 
 
