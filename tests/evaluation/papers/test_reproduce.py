@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from scipy.signal import lfilter
 
 import ictal
+from ictal.errors import RecordingError, TrainingError
 from ictal.evaluation.papers import kumar2022, murugavel2016, rajaguru2016
 from ictal.evaluation.papers.bonn import THREE_STATES, Bonn
-from ictal.evaluation.papers.cases import Outcome
+from ictal.evaluation.papers.cases import Cases, Outcome
 from ictal.evaluation.papers.stand_in import load_stand_in
 from ictal.evaluation.papers.windows import load_labelled
 from ictal.events.event import Event
@@ -123,6 +125,70 @@ def test_clips_of_one_record_stay_on_one_side(simulated_study):
     assert not is_split(cases.groups // 2, cases.separate)
 
 
+def test_one_subjects_clips_stay_with_their_record_for_every_paper(simulated_study):
+    source = load_stand_in(simulated_study / "chb02", 0, ONE_THREAD, classes=THREE_STATES, epoch_s=2)
+
+    cases = source.cases(get_recipe("rajaguru2016"))
+
+    assert not is_split(cases.groups // 2, cases.separate)
+
+
+def test_records_that_share_any_clip_stay_on_one_side(simulated_study, tmp_path):
+    for path in simulated_study.glob("*/*_00_*"):
+        shutil.copy(path, tmp_path)
+    for path in (simulated_study / "chb02").glob("*_01_*"):
+        shutil.copy(path, tmp_path)
+    shutil.copy(tmp_path / "chb02_00_100-140.edf", tmp_path / "chb02_01_100-140.edf")
+
+    clips = load_labelled(tmp_path).recordings
+    with describe_study(clips, get_recipe("kumar2022"), workers=ONE_THREAD) as (described, _):
+        cases = kumar2022._patients_cases(described)
+
+    assert not is_split(np.array([part.fingerprint for part in described])[cases.groups], cases.separate)
+
+
+def test_a_patient_whose_seizures_no_fold_can_test_is_left_out_and_named(simulated_study, tmp_path):
+    study = shutil.copytree(simulated_study, tmp_path / "study")
+    for path in study.glob("chb03/chb03_01_*_events.tsv"):
+        path.write_text(format_events([], duration_s=40, start=None))
+
+    found = kumar2022.reproduce(study, 0, ONE_THREAD)
+
+    assert [row[0] for row in found.tables[1].rows] == ["chb02"]
+    assert found.accuracy == found.tables[1].rows[0][-1]
+    assert "chb03 is left out" in found.data
+    with pytest.raises(TrainingError, match="No fold"):
+        rajaguru2016.reproduce(study / "chb03", 0, ONE_THREAD)
+
+
+def test_subjects_named_a_to_e_are_not_taken_for_the_bonn_sets(simulated_study, tmp_path):
+    for name in "ABCDE":
+        shutil.copytree(simulated_study / "chb02", tmp_path / name)
+
+    source = load_stand_in(tmp_path, 0, ONE_THREAD, classes=THREE_STATES, epoch_s=2)
+
+    assert len(source.recordings) == 20
+
+
+def test_rare_seizures_weigh_as_much_as_background_when_rows_are_left_out():
+    classes = np.repeat([0, 1], [30_000, 90])
+    cases = Cases(
+        recipe=get_recipe("kumar2022"),
+        rows=np.zeros((len(classes), 1, 1), np.float32),
+        classes=classes,
+        class_names=("background", "seizure"),
+        groups=classes,
+        separate=(),
+        n_channels=1,
+        rate_hz=256,
+    )
+
+    training = cases._training_rows(np.arange(len(classes)), 0)
+
+    assert np.bincount(training.classes).tolist() == pytest.approx([10_000, 90], abs=1)
+    assert np.bincount(training.classes, training.weights) == pytest.approx([5045, 5045], abs=1)
+
+
 def test_sensitivity_and_specificity_are_of_the_last_class():
     outcome = Outcome(by_fold=[([0, 0, 1, 1], [0, 1, 1, 2]), ([2, 2, 2], [2, 2, 0])], n_classes=3)
 
@@ -140,6 +206,13 @@ def test_the_wrong_data_is_named(paper, status, cause, simulated_bonn, simulated
 
     assert result.exit_code == status
     assert cause in result.stderr
+
+
+def test_an_empty_bonn_folder_is_named(simulated_bonn, tmp_path):
+    bonn = shutil.copytree(simulated_bonn, tmp_path / "bonn", ignore=shutil.ignore_patterns("N0*"))
+
+    with pytest.raises(RecordingError, match="N is empty"):
+        Bonn.load(bonn, 0, ONE_THREAD)
 
 
 def test_five_bonn_classes_are_held_out_at_70_to_85_percent(real_data):

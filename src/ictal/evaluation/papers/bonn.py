@@ -51,6 +51,9 @@ class Bonn:
             raise OptionError(
                 f"{data} is not the Bonn set: it needs the folders Z, O, N, F and S, or A to E."
             )
+        for (name,) in folders.values():
+            if not any((data / name).iterdir()):
+                raise RecordingError(f"{data / name} is empty. Download that Bonn set again.")
         segments = load_segments(data, rate_hz=RATE_HZ, merge=folders)
         if segments.class_names != tuple(_SETS):
             others = ", ".join(name for name in segments.class_names if name not in folders)

@@ -98,9 +98,12 @@ class Cases:
 
     def both_ways(self, seed: int, workers: Workers, stage: str) -> tuple[Outcome, Outcome]:
         """Return the outcome with the cases shuffled, as the papers have them, and the leak-free one."""
-        if not (separate := self._usable(self.separate)):
+        separate = self._usable(self.separate)
+        tested = {number for _, test in separate for number in self.classes[test].tolist()}
+        if untested := [name for number, name in enumerate(self.class_names) if number not in tested]:
             raise TrainingError(
-                f"No fold can be trained on all of: {', '.join(self.class_names)}. Add recordings."
+                f"No fold can both train on every class and test {' or '.join(untested)}. "
+                "Each class must occur on both sides of a leak-free fold; add records or subjects."
             )
         # In one queue, so that no core waits for the last of an odd number of folds twice.
         both = self.classify([*separate, *self.shuffled(len(self.separate), seed)], seed, workers, stage)
@@ -115,25 +118,29 @@ class Cases:
         at, row = np.nonzero(~np.isnan(self.rows[train, :, 0]))
         cases = train[at]
         classes = self.classes[cases]
-        counts = np.bincount(classes)
         training = TrainingRows(
             rows=self.rows[cases, row],
             classes=classes,
-            weights=(counts.mean() / counts)[classes],
+            weights=_balance(classes),
             recording_ids=self.groups[cases],
             n_channels=self.n_channels,
             rate_hz=self.rate_hz,
         )
-        return (
-            draw_subset(training, self.recipe.max_rows, seed)
-            if len(cases) > self.recipe.max_rows
-            else training
-        )
+        if len(cases) <= self.recipe.max_rows:
+            return training
+        # A rare class can't fill its share of the subset, so it needs weights again.
+        subset = draw_subset(training, self.recipe.max_rows, seed)
+        return replace(subset, weights=_balance(subset.classes))
 
 
 def as_folds(numbers: Indices) -> Folds:
     """Turn each case's fold number into folds."""
     return [(np.flatnonzero(numbers != fold), np.flatnonzero(numbers == fold)) for fold in np.unique(numbers)]
+
+
+def _balance(classes: Indices) -> NDArray[np.float64]:
+    counts = np.bincount(classes)
+    return np.asarray((counts.mean() / counts)[classes])
 
 
 def _share(part: int, whole: int) -> float:

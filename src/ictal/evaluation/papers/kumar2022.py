@@ -1,6 +1,5 @@
 """Kumar et al. (2022): a focal-loss model per patient, on CHB-MIT."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,9 +18,7 @@ from ictal.evaluation.papers.findings import (
     Comparison,
     Reproduction,
 )
-from ictal.evaluation.papers.windows import load_labelled, window_cases
-from ictal.evaluation.splits import Split
-from ictal.events.event import of_kind
+from ictal.evaluation.papers.windows import load_labelled, record_folds, window_cases
 from ictal.parallel import Workers
 from ictal.recipes.kumar2022 import Kumar2022
 from ictal.training.described import Described
@@ -82,7 +79,7 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     patients_table = Comparison(
         name="patients",
         title="Table 2: each patient, focal loss",
-        note=" ".join(["chb21 is the same person as chb01, and is counted with it.", *skipped]),
+        note="chb21 is the same person as chb01, and is counted with it.",
         header=(
             "patient",
             *(f"{way} {name}" for way in (CLAIMED, PAPERS_PROTOCOL, LEAK_FREE) for name in _MEASURES),
@@ -107,12 +104,13 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
             LEAK_FREE: [outcome.accuracy for outcome in clean.values()],
         },
     )
+    measured_on = f"{hours:.3g} h of {len(clean)} patient(s), in windows of 2 s that don't overlap."
     return Reproduction(
         paper="kumar2022",
         title="Raveendra Kumar et al. (2022): focal-loss XGBoost",
         accuracy=means["focal loss", LEAK_FREE][-1],
         headline="mean over patients, focal loss, whole records held out",
-        data=f"{hours:.3g} h of {len(clean)} patient(s), in windows of 2 s that don't overlap.",
+        data=" ".join([measured_on, *skipped]),
         stand_in=stand_in,
         tables=(means_table, patients_table),
         plots=(bars,),
@@ -121,27 +119,9 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
 
 
 def _patients_cases(described: Sequence[Described]) -> Cases:
-    """Fold by record. Clips named `<record>_<from>-<to>` were cut from one record, and stay together."""
     if not described:
         raise TrainingError("None of the recordings could be read.")
-    records = defaultdict(list)
-    for part in described:
-        records[re.sub(r"_\d+-\d+$", "", part.source.name.removesuffix(part.source.path.suffix))].append(part)
-    # The split deals out seizures evenly, so a record is represented by a clip that has one.
-    leaders = [
-        max(clips, key=lambda clip: len(of_kind(clip.events, "seizure"))) for clips in records.values()
-    ]
-    clips_of = {leader.store: clips for leader, clips in zip(leaders, records.values(), strict=True)}
-    sides = [
-        {
-            clip.store: tested
-            for tested, side in ((False, fold.train), (True, fold.test))
-            for leader in side
-            for clip in clips_of[leader.store]
-        }
-        for fold in Split(kind="record", folds=_N_FOLDS).divide(leaders)
-    ]
-    return window_cases(described, sides)
+    return window_cases(described, record_folds(described, _N_FOLDS))
 
 
 def _mean(outcomes: dict[str, Outcome], measure: str) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ictal.datasets.study import load_study
 from ictal.evaluation.papers.bonn import Bonn, bonn_folders
 from ictal.evaluation.papers.windows import Recordings, load_labelled
 from ictal.parallel import Workers
@@ -20,7 +21,8 @@ def load_stand_in(
     most: int | None = None,
 ) -> Bonn | Recordings:
     """Return the Bonn sets cut into epochs as the arguments say, or else the labelled recordings."""
-    if bonn_folders(data):
+    # Subjects may be called A to E too.
+    if bonn_folders(data) and not load_study(data).recordings:
         return Bonn.load(data, seed, workers).epochs(classes, epoch_s, most)
     study = load_labelled(data)
     return Recordings(

@@ -1,6 +1,8 @@
 """Windows of labelled recordings as cases."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +13,11 @@ from ictal.datasets.study import LabelledRecording, Study, load_study
 from ictal.errors import TrainingError
 from ictal.evaluation.papers.cases import Cases, Indices
 from ictal.evaluation.splits import Split
+from ictal.events.event import of_kind
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
 from ictal.training.described import Described
+from ictal.training.linking import link
 from ictal.training.planning import describe_study
 from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
 
@@ -27,6 +31,33 @@ def load_labelled(data: Path) -> Study:
         cause = f"{data} holds no labelled recording. `ictal inspect` shows what it has."
         raise TrainingError("\n".join([*study.problems, cause]))
     return study
+
+
+def record_folds(described: Sequence[Described], n_folds: int) -> list[dict[Path, bool]]:
+    """Fold one subject by record. Clips named `<record>_<from>-<to>` were cut from one, and stay together."""
+    keys = [
+        (re.sub(r"_\d+-\d+$", "", part.source.name.removesuffix(part.source.path.suffix)), part.fingerprint)
+        for part in described
+    ]
+    records = defaultdict(list)
+    for record, part in zip(link(keys), described, strict=True):
+        records[record].append(part)
+    # The split deals out seizures evenly, so a record is represented by a clip that has one.
+    leaders = [
+        max(clips, key=lambda clip: len(of_kind(clip.events, "seizure"))) for clips in records.values()
+    ]
+    clips_of = {leader.store: clips for leader, clips in zip(leaders, records.values(), strict=True)}
+    return [
+        {clip.store: tested for store, tested in sides.items() for clip in clips_of[store]}
+        for sides in _sides(Split(kind="record", folds=n_folds), leaders)
+    ]
+
+
+def _sides(split: Split, described: Sequence[Described]) -> list[dict[Path, bool]]:
+    return [
+        {part.store: False for part in fold.train} | {part.store: True for part in fold.test}
+        for fold in split.divide(described)
+    ]
 
 
 def window_cases(
@@ -85,7 +116,7 @@ def window_cases(
 
 @dataclass(slots=True, kw_only=True)
 class Recordings:
-    """A study whose leak-free folds hold out whole people, or with one person whole recordings."""
+    """A study whose leak-free folds hold out whole people, or with one person whole records."""
 
     recordings: Sequence[LabelledRecording]
     most_per_class: int
@@ -101,16 +132,15 @@ class Recordings:
             if not described:
                 raise TrainingError("\n".join([*self.problems, "No recording could be read."]))
             n_subjects = len({part.subject for part in described})
-            folds = Split(kind="subject" if n_subjects > 1 else "record", folds=_N_FOLDS).divide(described)
-            sides = [
-                {part.store: False for part in fold.train} | {part.store: True for part in fold.test}
-                for fold in folds
-            ]
-            cases = window_cases(described, sides, most=self.most_per_class, seed=self.seed)
+            if n_subjects > 1:
+                folds = _sides(Split(kind="subject", folds=_N_FOLDS), described)
+            else:
+                folds = record_folds(described, _N_FOLDS)
+            cases = window_cases(described, folds, most=self.most_per_class, seed=self.seed)
         self.description = (
             f"{np.sum(cases.classes == 1)} seizure and {np.sum(cases.classes == 0)} background windows of "
             f"{recipe.window_s:g} s, from {len(described)} recordings of {n_subjects} subject(s). Leak-free "
-            f"folds hold out whole {'subjects' if n_subjects > 1 else 'recordings'}. The share of seizure is "
+            f"folds hold out whole {'subjects' if n_subjects > 1 else 'records'}. The share of seizure is "
             "not that of real monitoring."
         )
         return cases
