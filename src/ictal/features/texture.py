@@ -10,8 +10,9 @@ from itertools import permutations
 import numpy as np
 import scipy.fft
 
+from ictal.compiled import kernel
 from ictal.features.autoregressive import fit_ar
-from ictal.features.spectrum import fourier
+from ictal.features.spectrum import Complexes, fourier
 from ictal.features.waveform import Floats, measure_waveform, ratio
 
 _SHORTEST = 64
@@ -20,6 +21,8 @@ _N_OCTAVES = 8
 _AR_ORDER = 24
 _LAGS = (1, 2, 4, 8, 16)
 _FLOOR = 1e-12
+_CACHED_SAMPLES = 1 << 14
+_SLOWER = np.triu_indices(_N_OCTAVES, 1)
 
 
 def texture_blocks(windows_uv: Floats) -> list[Floats]:
@@ -69,43 +72,60 @@ def _scattering(signal: Floats) -> Floats:
     padded = _at_least(signal, n_samples)
     fade = np.linspace(0, 1, n_samples - signal.shape[1])
     padded[:, signal.shape[1] :] += fade * (signal[:, :1] - padded[:, signal.shape[1] :])
-    rows = []
-    for window in padded.astype(np.float32):
-        bands = scipy.fft.ifft(scipy.fft.rfft(window) * filters, n_samples)
-        envelopes = np.abs(bands) + np.float32(1e-9)
-        levels = envelopes.mean(axis=1, keepdims=True)
-        envelopes /= levels
-        spectra = np.abs(scipy.fft.rfft(envelopes) / n_samples) ** 2
-        slower = np.triu_indices(_N_OCTAVES, 1)
-        modulation = np.log(spectra @ (filters**2).T + _FLOOR)[slower]
-        swings = envelopes - 1
-        swings /= np.sqrt((swings**2).mean(axis=1, keepdims=True) + _FLOOR)
-        coupling = (swings @ (bands / levels).T)[slower] / n_samples
-        together = (swings @ swings.T)[slower] / n_samples
-        burstiness = [np.log((envelopes**2).mean(axis=1)), np.log(envelopes).mean(axis=1)]
-        rows.append(
-            np.concatenate(
-                [np.log(levels[:, 0]), *burstiness, modulation, together, coupling.real, coupling.imag]
-            )
-        )
-    return np.array(rows)
+    spectra = fourier(padded.astype(np.float32))
+    size = max(1, _CACHED_SAMPLES // n_samples)
+    return np.vstack(
+        [
+            _band_statistics(scipy.fft.ifft(spectra[at : at + size, None] * filters, n_samples), filters)
+            for at in range(0, len(spectra), size)
+        ]
+    )
+
+
+def _band_statistics(bands: Complexes, filters: Floats) -> Floats:
+    """Summarise analytic signals (n_windows, n_octaves, n_samples)."""
+    n_samples = bands.shape[2]
+    envelopes = np.abs(bands)
+    envelopes += 1e-9
+    levels = envelopes.mean(axis=2, keepdims=True)
+    envelopes /= levels
+    spectra = np.abs(scipy.fft.rfft(envelopes, norm="forward")) ** 2
+    modulation = np.log(spectra @ (filters**2).T + _FLOOR)
+    swings = envelopes - 1
+    variances = np.vecdot(swings, swings) / n_samples
+    swings /= np.sqrt(variances + _FLOOR)[:, :, None]
+    together = swings @ swings.mT / n_samples
+    coupling = swings @ bands.mT / (n_samples * levels.mT)
+    by_octave = np.log(levels[:, :, 0]), np.log1p(variances), np.log(envelopes).mean(axis=2)
+    by_pair = modulation, together, coupling.real, coupling.imag
+    return np.hstack([*by_octave, *(pairs[:, *_SLOWER] for pairs in by_pair)])
 
 
 def _ordinal_patterns(signal: Floats) -> Floats:
     """Return the square root of how often four samples, a lag apart, come in each of their 24 orders."""
-    pairs = np.transpose(np.triu_indices(4, 1))
-    possible = [
-        sum((ranks[i] > ranks[j]) << bit for bit, (i, j) in enumerate(pairs))
-        for ranks in permutations(range(4))
-    ]
-    shares = []
-    for lag in _LAGS:
-        n = signal.shape[1] - 3 * lag
-        codes = np.zeros((len(signal), n), np.uint8)
-        for bit, (i, j) in enumerate(pairs * lag):
-            codes += (signal[:, i : i + n] > signal[:, j : j + n]) * np.uint8(1 << bit)
-        shares.append(np.array([np.bincount(row, minlength=64)[possible] for row in codes]) / n)
-    return np.asarray(np.sqrt(np.hstack(shares)))
+    # Each order's own code is the one that it gives as a signal.
+    possible = _pattern_shares(np.array(list(permutations(range(4))), np.float64), 1).argmax(axis=1)
+    return np.asarray(np.sqrt(np.hstack([_pattern_shares(signal, lag)[:, possible] for lag in _LAGS])))
+
+
+@kernel()
+def _pattern_shares(signal: Floats, lag: int) -> Floats:
+    """Return the share of each code, which has a bit for each of the six comparisons of four samples."""
+    codes = np.empty(signal.shape[1] - 3 * lag, np.uint8)
+    counts = np.zeros((len(signal), 64))
+    for row in range(len(signal)):
+        first, second, third, fourth = (
+            signal[row],
+            signal[row, lag:],
+            signal[row, 2 * lag :],
+            signal[row, 3 * lag :],
+        )
+        for t in range(len(codes)):
+            a, b, c, d = first[t], second[t], third[t], fourth[t]
+            codes[t] = (a > b) + 2 * (a > c) + 4 * (a > d) + 8 * (b > c) + 16 * (b > d) + 32 * (c > d)
+        for code in codes:
+            counts[row, code] += 1
+    return counts / len(codes)
 
 
 def _increments(signal: Floats) -> Floats:

@@ -41,14 +41,11 @@ class SegmentDefault(Recipe):
         return features.reshape(*inner.shape[:2], -1)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
-        from scipy.linalg import inv
-        from sklearn.metrics.pairwise import rbf_kernel
-        from sklearn.preprocessing import StandardScaler
-
         widths = np.array([block.shape[1] for block in texture_blocks(np.zeros((1, 1)))])
-        scaler = StandardScaler().fit(training.rows.astype(np.float64))
+        spread = training.rows.std(axis=0, dtype=np.float64)
         scale = Scale(
-            center=scaler.mean_, spread=scaler.scale_ * np.repeat(np.sqrt(widths * len(widths)), widths)
+            center=training.rows.mean(axis=0, dtype=np.float64),
+            spread=np.where(spread > 0, spread, 1) * np.repeat(np.sqrt(widths * len(widths)), widths),
         )
         scaled = scale.apply(training.rows)
         whitening = _whitening(scaled, training.classes)
@@ -56,11 +53,9 @@ class SegmentDefault(Recipe):
         targets = np.eye(training.classes.max() + 1)[training.classes]
         targets -= 1 / targets.shape[1]
 
-        system = rbf_kernel(points, gamma=_GAMMA)
+        system = _similarities(points)
         system[np.diag_indices_from(system)] += _RIDGE / training.weights
-        inverse = inv(system.T, overwrite_a=True, check_finite=False)
-        weights = inverse @ targets
-        held_out = leave_groups_out(inverse, weights, targets, training.recording_ids)
+        weights, held_out = solve_ridge(system, targets, training.recording_ids)
         machines = KernelSum(
             points=points.T.astype(np.float32, order="C"),
             weights=weights * _sharpness(held_out, training.classes),
@@ -81,15 +76,34 @@ def _whitening(rows: _Doubles, classes: NDArray[np.intp]) -> _Doubles:
     return np.asarray(whitening / np.sqrt((rows @ whitening).var(axis=0).sum() + 1e-12))
 
 
-def leave_groups_out(
-    inverse: _Doubles, weights: _Doubles, targets: _Doubles, groups: NDArray[np.intp]
-) -> _Doubles:
-    """Return what kernel ridge regression predicts for each group if fitted without it, with no refitting."""
+def _similarities(points: _Doubles) -> _Doubles:
+    """Return the RBF kernel of every pair of points, in one array: it may take hundreds of megabytes."""
+    scaled = points * np.sqrt(2 * _GAMMA)
+    exponents = scaled @ scaled.T
+    halves = exponents.diagonal() / 2
+    exponents -= halves
+    exponents -= halves[:, None]
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
+def solve_ridge(system: _Doubles, targets: _Doubles, groups: NDArray[np.intp]) -> tuple[_Doubles, _Doubles]:
+    """Return kernel ridge regression's weights, and what it predicts for each group if fitted without it.
+
+    `system` is the kernel matrix plus the ridge, and is overwritten. Leaving a group out needs no refitting,
+    only the group's own block of the inverse, so the rest of the inverse is never formed.
+    """
+    from scipy.linalg import cholesky, lapack
+
+    factor = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+    # The inverse is root @ root.T.
+    root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
+    weights = root @ (root.T @ targets)
     predictions = targets.copy()
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
-        predictions[members] -= np.linalg.solve(inverse[np.ix_(members, members)], weights[members])
-    return predictions
+        own = root[members]
+        predictions[members] -= np.linalg.solve(own @ own.T, weights[members])
+    return weights, predictions
 
 
 def _sharpness(scores: _Doubles, classes: NDArray[np.intp]) -> float:
