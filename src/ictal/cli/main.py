@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from ictal import __version__
+from ictal.allocator import keep_freed_memory
 from ictal.cli.console import complain, explain
 from ictal.errors import IctalError, OptionError
 
@@ -29,7 +30,7 @@ COMMANDS = (
     "fetch",
 )
 _INTERRUPTED = 130
-_LARGE_BLOCK_BYTES = 30 << 20
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 class _Commands(click.Group):
@@ -75,9 +76,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # XGBoost's threads spin while they wait, which on a busy machine doubles the time of a fit.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    # glibc hands freed memory back to the system, only to ask for it again with the next chunk. Once it has
-    # seen a large block freed, it keeps twice that much at hand (mallopt(3), M_MMAP_THRESHOLD).
-    bytes(_LARGE_BLOCK_BYTES)
+    keep_freed_memory()
+    # Imports make objects that stay, and by default Python searches them for garbage again and again.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # A batch queue's `kill` must remove scratch files as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.allocator import keep_freed_memory
 from ictal.errors import ChannelError, RecordingError
 from ictal.features.resampling import design_resampler
 from ictal.features.windows import blank_dead_seconds, cut_windows, second_edges
@@ -68,6 +69,7 @@ class Describer:
     def __init__(
         self, recipe: Recipe, rate_hz: float, montage: Sequence[Derivation], source_rates_hz: Sequence[float]
     ) -> None:
+        keep_freed_memory()
         self._recipe, self._rate_hz = recipe, rate_hz
         self.channels = tuple(derivation.name for derivation in montage)
         self.groups = group_by_rate(montage, source_rates_hz)

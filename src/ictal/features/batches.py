@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ictal.allocator import keep_freed_memory
 from ictal.compiled import kernel
 from ictal.errors import IctalError, OptionError
 from ictal.features.spectrum import FFT_LANES
@@ -20,7 +20,6 @@ LARGEST_SAMPLE_UV = 1e12
 
 _BATCH_SAMPLES = 1 << 18
 _BATCHES_PER_JOB = 4
-_KEPT_BYTES = 1 << 25
 # Sums over longer windows than this lose digits in float32.
 _LONGEST_IN_FLOAT32 = 1 << 20
 
@@ -85,21 +84,11 @@ def map_batches(
             check_samples(rows)
             features[start:stop] = describe(rows)
 
-    _keep_freed_memory()
+    keep_freed_memory()
     firsts = range(0, len(features), job_size)
     for _ in map_threads(run, firsts, 1 if len(firsts) < 2 and jobs is None else jobs):
         pass
     return features.reshape(n_windows, n_channels, n_features)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each batch's scratch arrays to the system, only to fault them in again.
-
-    It keeps up to twice the largest block that was freed so far (M_MMAP_THRESHOLD in mallopt(3)). This block
-    is never touched, so it costs nothing, with any allocator.
-    """
-    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 @kernel()
