@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,7 +93,8 @@ class EdfRecording(Recording):
 
     def annotations(self) -> list[Annotation]:
         with open_file(self._absolute_path, self.name) as file:
-            return read_annotations(file, self._header, self._n_records)
+            # A few bytes are read from every record, which any buffer only slows.
+            return read_annotations(cast("BinaryIO", file.raw), self._header, self._n_records)
 
     def count_samples(self, rate_hz: float) -> int:
         last = self._runs[-1]

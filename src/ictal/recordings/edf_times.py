@@ -98,9 +98,11 @@ def read_annotations(file: BinaryIO, header: Header, n_records: int) -> list[Ann
     origin_s = record_time(file, header, 0) or 0.0
     found: list[Annotation] = []
     for signal in header.annotation_signals:
-        for record in range(n_records):
-            file.seek(header.record_position(record) + signal.first_byte)
-            raw = file.read(signal.n_samples * header.sample_bytes)
+        first, stop = header.record_position(0) + signal.first_byte, header.record_position(n_records)
+        n_bytes = signal.n_samples * header.sample_bytes
+        for position in range(first, stop, header.record_bytes):
+            file.seek(position)
+            raw = file.read(n_bytes)
             if not _ONLY_A_TIME.fullmatch(raw):
                 found += parse_annotations(raw, origin_s)
     return sorted(found, key=lambda annotation: annotation.onset_s)
