@@ -63,7 +63,8 @@ def write_model(model: StoredModel, path: PathLike) -> None:
         )
     with replacing(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # Not deflated: the large models are floats, which that would shrink by a twentieth, slowly.
+            archive.writestr(zipfile.ZipInfo(name), content)
 
 
 def pack_model(model: StoredModel) -> dict[str, bytes]:
