@@ -34,9 +34,8 @@ def test_one_against_one_is_what_svc_does_inside(kernel):
 
     fitted = MulticlassSVM(kernel=kernel).fit(ROWS, CLASSES)
 
-    # libsvm stops at a tolerance, and here takes a pair's classes in the other order.
-    assert np.mean(np.abs(fitted.decision_function(NEW) - oracle.decision_function(NEW)) < 0.01) > 0.99
-    assert np.mean(fitted.predict(NEW) == oracle.predict(NEW)) >= 0.99
+    assert fitted.decision_function(NEW) == pytest.approx(oracle.decision_function(NEW))
+    assert np.array_equal(fitted.predict(NEW), oracle.predict(NEW))
 
 
 def test_one_against_the_rest_is_scikit_learns():

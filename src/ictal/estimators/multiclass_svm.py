@@ -1,6 +1,7 @@
 """Three ways to build a classifier of many classes from two-class SVMs (Murugavel et al. 2016)."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
@@ -78,14 +79,20 @@ class MulticlassSVM(MarginClassifier):
         native = {"linear": "linear", "polynomial": "poly", "rbf": "rbf"}.get(self.kernel, kernel)
 
         self.code_ = self._code(features, classes)
-        members = [np.flatnonzero(sides[classes]) for sides in self.code_]
-        machines = [
-            SVC(C=self.C, kernel=native, gamma=gamma, degree=self.degree, coef0=1).fit(
-                features[rows], sides[classes[rows]]
+        svm = partial(SVC, C=self.C, kernel=native, gamma=gamma, degree=self.degree, coef0=1)
+        if self.scheme == "one_against_one" and len(self.code_) > 1:
+            # This is libsvm's own scheme, so one call fits every pair.
+            pairs = svm().fit(features, classes)
+            self.machines_ = KernelMachines.from_duals(
+                kernel, features[pairs.support_], pair_weights(pairs), pairs.intercept_
             )
-            for sides, rows in zip(self.code_, members, strict=True)
-        ]
-        self.machines_ = KernelMachines.gather(kernel, features, machines, members)
+        else:
+            members = [np.flatnonzero(sides[classes]) for sides in self.code_]
+            machines = [
+                svm().fit(features[rows], sides[classes[rows]])
+                for sides, rows in zip(self.code_, members, strict=True)
+            ]
+            self.machines_ = KernelMachines.gather(kernel, features, machines, members)
         return self
 
     def _code(self, features: Floats, classes: Indices) -> Floats:
@@ -123,6 +130,18 @@ def pair_code(n_classes: int) -> Floats:
     """Return a row per pair of classes, in libsvm's order: 1 for its first class and −1 for its second."""
     unit = np.eye(n_classes)
     return np.array([unit[first] - unit[second] for first, second in combinations(range(n_classes), 2)])
+
+
+def pair_weights(fitted: SVC) -> Floats:
+    """Return each support vector's weight in each machine of `pair_code`, (n_vectors, n_machines)."""
+    code = pair_code(len(fitted.classes_))
+    owners = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)
+    weights = np.zeros((len(owners), len(code)))
+    # libsvm keeps a vector's coefficient against each other class in one row, skipping its own class.
+    for machine, (first, second) in enumerate(map(np.flatnonzero, code)):
+        weights[owners == first, machine] = fitted.dual_coef_[second - 1, owners == first]
+        weights[owners == second, machine] = fitted.dual_coef_[first, owners == second]
+    return weights
 
 
 def _tree_code(tree: Any, labels: list[Any]) -> Floats:

@@ -23,7 +23,7 @@ from ictal.estimators.genetic_knn import GeneticKNN
 from ictal.estimators.kernel_machines import KernelMachines
 from ictal.estimators.kmeans import KMeansClassifier
 from ictal.estimators.mixture import GaussianMixtureClassifier
-from ictal.estimators.multiclass_svm import MulticlassSVM, pair_code
+from ictal.estimators.multiclass_svm import MulticlassSVM, pair_code, pair_weights
 from ictal.models.step import Chain, Step
 from ictal.models.steps.decoding import LeastMargin, Vote
 from ictal.models.steps.densities import BinSum, GaussianMixtures
@@ -85,15 +85,9 @@ def _svc(fitted: SVC) -> Step:
     if fitted.kernel != "rbf":
         raise TypeError("Of SVC's kernels only rbf can be exported. MulticlassSVM has the others.")
     code = pair_code(len(fitted.classes_))
-    owners = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)
-    weights = np.zeros((len(owners), len(code)))
-    # libsvm keeps a vector's coefficient against each other class in one row, skipping its own class.
-    for machine, (first, second) in enumerate(map(np.flatnonzero, code)):
-        weights[owners == first, machine] = fitted.dual_coef_[second - 1, owners == first]
-        weights[owners == second, machine] = fitted.dual_coef_[first, owners == second]
     machines = KernelSum(
         points=fitted.support_vectors_.T.copy(),
-        weights=weights,
+        weights=pair_weights(fitted),
         bias=fitted.intercept_,
         function="rbf",
         # What gamma="scale" came to is kept nowhere else.
