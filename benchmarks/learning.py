@@ -18,15 +18,20 @@ from ictal.recordings.writing import write_edf
 N_PEOPLE = 10
 HOURS_EACH = 10
 N_SCORED = 1000
-CLIPS_PEER = "A script: fewer NumPy features, and scikit-learn's SVM"
+CLIPS_PEER = "A script: 22 NumPy features, not 404, and scikit-learn's SVM"
 
 _RECIPE_PEERS = {
     "default": SCRIPT,
-    "kumar2022": f"{SCRIPT}, with log-loss",
+    "kumar2022": f"{SCRIPT}, with log-loss and smaller trees",
     "rajaguru2016": "A script: MNE, PCA and scikit-learn's mixtures",
     "gaidar2020": "A script: MNE, NumPy features and scikit-learn's SVM",
     "rajendran2019": "A script: MNE, Burg in NumPy, and one round of 11 of the SVM layers",
     "murugavel2016": "A script: MNE, NumPy features and scikit-learn's SVM",
+}
+_PAPER_PEERS_LACK = {
+    "kumar2022": ", whose trees have a quarter of the leaves",
+    "gaidar2020": ", with no selection or search for related clips",
+    "murugavel2016": ", all RBF, with no selection or search for related clips",
 }
 
 
@@ -65,7 +70,7 @@ def scoring(_, scratch: Path) -> Iterator[Row]:
             for number in range(n_files):
                 write_text(side / f"sub-{number // 10}" / f"day{number}_events.tsv", text)
         peer_s, _ = run_peer("scoring.score", *sides)
-        peer = "timescoring" + " (50 days, scaled up)" * (n_files > 1)
+        peer = "`csv` and timescoring, with no checks" + " (50 days, scaled up)" * (n_files > 1)
         yield Row(f"`score`, {title}", *run(*ICTAL, "score", *sides, repeats=2), peer, peer_s)
 
 
@@ -109,7 +114,8 @@ def papers(_, scratch: Path) -> Iterator[Row]:
         ours = run(*ICTAL, "reproduce", paper, "--data", data, "--out", scratch / paper)
         extra = [_count_masks(data)] if paper == "rajaguru2016" else []
         peer_s, _ = run_peer(f"papers.{paper}", data, scratch / "chart.png", *extra)
-        peer = "A script with as many fits of the nearest library models (a part, scaled up)"
+        lack = _PAPER_PEERS_LACK.get(paper, "")
+        peer = f"A script with as many fits of the nearest library models{lack} (a part, scaled up)"
         yield Row(f"`reproduce {paper}`", *ours, peer, peer_s)
 
 

@@ -99,7 +99,7 @@ def _arrays(title: str, recording: ictal.Recording, yardstick, out: Path) -> Ite
     yield beside(
         f"`Recording.from_mne` and `read`, {title}",
         lambda: ictal.Recording.from_mne(raw).read(),
-        {"`Raw.get_data`": partial(raw.get_data, units="uV")},
+        {"`Raw.get_data`, with no conversion to float32 or checks": partial(raw.get_data, units="uV")},
     )
     yield beside(f"`write_edf`, {title}", partial(write_edf, wrap(), out), writers)
     yield beside(
@@ -121,7 +121,11 @@ def python_detecting(_, scratch: Path) -> Iterator[Row]:
     model = joblib.load(inputs.peer_model())
     for title, path in (("1 min", inputs.minute()), ("1 h", inputs.hour())):
         yield from _detecting(title, path, model)
-    ours, theirs, trees = scratch / "model.ictal", scratch / "model.ubj", "XGBoost, with 100 smaller trees"
+    ours, theirs, trees = (
+        scratch / "model.ictal",
+        scratch / "model.ubj",
+        "XGBoost, with 100 smaller trees and no checks",
+    )
     bundled = ictal.Detector.bundled()
     yield beside(
         "`Detector.save`", partial(bundled.save, ours), {trees: partial(model[0].save_model, theirs)}
@@ -164,7 +168,8 @@ def python_learning(_, scratch: Path) -> Iterator[Row]:
 def python_segments(_, scratch: Path) -> Iterator[Row]:
     bonn, rate_hz = inputs.real_data("bonn"), inputs.BONN_RATE_HZ
     load = partial(ictal.load_segments, bonn, rate_hz=rate_hz)
-    yield beside("`ictal.load_segments`, Bonn", load, {"`numpy.loadtxt`": partial(clips.load, bonn)})
+    peer = {"`numpy.loadtxt`, with no checks of encoding or values": partial(clips.load, bonn)}
+    yield beside("`ictal.load_segments`, Bonn", load, peer)
     segments, (signals, classes) = load(), clips.load(bonn)
 
     def peer_trains():
@@ -182,7 +187,11 @@ def python_segments(_, scratch: Path) -> Iterator[Row]:
         yield beside(
             f"`SegmentClassifier.predict`, {title}", predict, {"The same": partial(peer_predicts, n_clips)}
         )
-    path, pickled, peer = scratch / "model.ictal", scratch / "model.joblib", "joblib, with a smaller model"
+    path, pickled, peer = (
+        scratch / "model.ictal",
+        scratch / "model.joblib",
+        "joblib, with a smaller model and no checks",
+    )
     yield beside(
         "`SegmentClassifier.save`", partial(ours.save, path), {peer: partial(joblib.dump, theirs, pickled)}
     )

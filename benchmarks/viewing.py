@@ -57,7 +57,7 @@ def _plots(title: str, path: Path, n_events: int, report: Path) -> Iterator[Row]
     recording, raw, reports = ictal.read(path), mne.io.read_raw_edf(path), ictal.reports
     events = inputs.spread_events(n_events, recording.duration_s, length_s=30)
     found = replace(ictal.detect(recording), events=events)
-    page = {PEER: drawn(pictures.plot_page, raw, events[0].onset_s)}
+    page = {f"{PEER}, with no montage, clock or scale": drawn(pictures.plot_page, raw, events[0].onset_s)}
     yield beside(f"`plot_traces` to PNG, a page of {title}", drawn(reports.plot_traces, recording, 20), page)
     yield beside(f"`plot_event` to PNG, in {title}", drawn(reports.plot_event, recording, events[0]), page)
     overview = {f"{PEER} two channels": drawn(pictures.plot_overview, raw, found.scores)}
