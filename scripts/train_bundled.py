@@ -24,11 +24,14 @@ from ictal.training.tuning import HeldOut, calibrate
 from scripts.training_material import BACKGROUND_SOURCES, describe_material
 
 # The sources differ in gain, and so will users' recordings.
-RECIPE = Default(amplitude=False)
+RECIPE = Default(gamma=1, amplitude=False)
 
 # Half of the clips' seconds are seizure, so neither their prevalence nor their F1 says what suits monitoring.
 MONITORING_PREVALENCE = 0.003
-MAX_FALSE_ALARMS_PER_DAY = {BACKGROUND_SOURCES: 12.0, ("simulated",): 2.0}
+_REAL = ("plain", "varied")
+# Each kind of copy has a limit of its own. The overlaid ones stand in for the artefacts and sleep of a new
+# source, and pooling would let the easy kinds hide them.
+MAX_FALSE_ALARMS_PER_DAY = {_REAL: 12.0, ("disturbed",): 12.0, ("likeness",): 12.0, ("simulated",): 2.0}
 MIN_SPECIFICITY = 0.92
 EDGE_ODDS = 0.5
 
@@ -37,20 +40,20 @@ def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
     """Fit, then lower the threshold for as long as the inner folds keep within the limits above."""
     fit = cross_fit(material, seed=0, n_threads=n_threads)
     calibration = calibrate(
-        [scores for part, scores in fit.held_out if part.source.name in ("plain", "varied")],
-        MONITORING_PREVALENCE,
+        [scores for part, scores in fit.held_out if part.source.name in _REAL], MONITORING_PREVALENCE
     )
 
     def detections(
-        rule: EventRule, sources: Sequence[str]
+        rule: EventRule, sources: Sequence[str], kinds: Sequence[str]
     ) -> Iterator[tuple[Described, HeldOut, list[Event]]]:
         for part, scores in fit.held_out:
-            if part.source.path.as_posix() in sources and part.source.name != "disturbed":
+            if part.source.path.as_posix() in sources and part.source.name in kinds:
                 yield part, scores, find_events(calibration.probabilities(scores.evidence), rule)
 
-    def false_alarms_per_day(rule: EventRule, sources: Sequence[str]) -> float:
+    def false_alarms_per_day(rule: EventRule, kinds: Sequence[str]) -> float:
         counts = [
-            count_events(part.events, found, part.duration_s) for part, _, found in detections(rule, sources)
+            count_events(part.events, found, part.duration_s)
+            for part, _, found in detections(rule, (*BACKGROUND_SOURCES, "simulated"), kinds)
         ]
         return DAY_S * sum(one.false_alarms for one in counts) / sum(one.duration_s for one in counts)
 
@@ -58,14 +61,14 @@ def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
         """On the patients' own seizure-free seconds, which are mostly post-ictal."""
         alarms = [
             covered_seconds(found, part.n_seconds)[scores.roles == BACKGROUND]
-            for part, scores, found in detections(rule, ("chbmit",))
+            for part, scores, found in detections(rule, ("chbmit",), _REAL)
         ]
         return 1 - np.concatenate(alarms).mean()
 
     def is_too_low(threshold: float) -> bool:
         rule = EventRule(threshold=threshold, edge_odds=EDGE_ODDS)
         rates = (
-            (false_alarms_per_day(rule, sources), most) for sources, most in MAX_FALSE_ALARMS_PER_DAY.items()
+            (false_alarms_per_day(rule, kinds), most) for kinds, most in MAX_FALSE_ALARMS_PER_DAY.items()
         )
         return specificity(rule) < MIN_SPECIFICITY or any(rate > most for rate, most in rates)
 

@@ -23,6 +23,8 @@ from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
 from ictal.training.described import Described, describe_recording
+from scripts.artefacts import artefacts
+from scripts.discharges import brief_discharges, discharge, slow_waves
 from scripts.disturbances import disturbance
 
 SEIZURE_SOURCES = ("chbmit", "siena", "onsets")
@@ -31,10 +33,12 @@ TEMPORAL_PAIRS = ("F7-T7", "T7-P7", "P7-O1", "F8-T8", "T8-P8", "P8-O2")
 RATE_HZ = 128
 N_VARIED_COPIES = 4
 N_DISTURBED_COPIES = 2
+N_IMPLANTED_COPIES = 2
 N_SIMULATED_PEOPLE = 40
 SIMULATED_S = 2700
 # The patients' own seizure-free EEG is the hardest, and would be swamped by 150 other people's.
-OTHER_SOURCES_WEIGHT = 0.1
+OTHER_SOURCES_WEIGHT = 0.3
+IMPLANTED_WEIGHT = 0.1
 _LEAD_IN_S = 480
 
 
@@ -56,6 +60,17 @@ class Clip:
 
     def pick(self, pairs: tuple[str, ...]) -> np.ndarray:
         return self.signal_uv[[self.pairs.index(pair) for pair in pairs]]
+
+    def overlaid(self, kind: str, added_uv: np.ndarray) -> "Clip":
+        return replace(self, kind=kind, signal_uv=(self.signal_uv + added_uv).astype(np.float32))
+
+    def usual_deviation_uv(self) -> float:
+        """Return the median deviation of 2 s windows, without their drift."""
+        sos = butter(1, 1, "highpass", fs=RATE_HZ, output="sos")
+        steady_uv = sosfilt(sos, self.signal_uv - self.signal_uv[:, :1])[
+            :, : self.n_seconds // 2 * 2 * RATE_HZ
+        ]
+        return float(np.median(steady_uv.reshape(-1, 2 * RATE_HZ).std(axis=1)))
 
 
 def read_clip(path: Path, source: str) -> Clip:
@@ -116,8 +131,25 @@ def vary(clip: Clip, rng: np.random.Generator) -> Clip:
     return replace(clip, kind=kind, pairs=pairs, signal_uv=signal_uv.astype(np.float32), events=events)
 
 
+def implant(clip: Clip, rng: np.random.Generator) -> Clip:
+    """Return a copy with a simulated seizure. The rest, which other copies teach, is marked to be ignored."""
+    duration_s = int(rng.integers(12, 45))
+    onset_s = int(rng.integers(min(45, clip.n_seconds - duration_s - 1), clip.n_seconds - duration_s))
+    size_uv = clip.usual_deviation_uv() * np.exp(rng.uniform(np.log(1.6), np.log(4.5)))
+    signal_uv, end_s = clip.signal_uv.copy(), onset_s + duration_s
+    signal_uv[:, onset_s * RATE_HZ : end_s * RATE_HZ] += size_uv * discharge(
+        clip.pairs, duration_s, RATE_HZ, rng
+    )
+    events = (
+        ictal.Event(onset_s=0, duration_s=onset_s, kind="ignore"),
+        ictal.Event(onset_s=onset_s, duration_s=duration_s),
+        ictal.Event(onset_s=end_s, duration_s=clip.n_seconds - end_s, kind="ignore"),
+    )
+    return replace(clip, kind="implanted", signal_uv=signal_uv, events=events)
+
+
 def real_clips(folder: Path, source: str) -> Iterator[Clip]:
-    """Yield each of one person's clips as it is, varied, and if it is background, disturbed."""
+    """Yield each of one person's clips as it is, varied, and if it is background, overlaid."""
     clips = [read_clip(path, source) for path in sorted(folder.glob("*.edf"))]
     rng = np.random.default_rng(zlib.crc32(f"{source}/{folder.name}".encode()))
     for clip in clips:
@@ -127,9 +159,15 @@ def real_clips(folder: Path, source: str) -> Iterator[Clip]:
         for _ in range(N_VARIED_COPIES):
             lead_in_s = int(rng.choice([0, 60, 150, 300, _LEAD_IN_S, _LEAD_IN_S])) * needs_lead_in
             yield vary(with_lead_in(clip, others, lead_in_s, rng), rng)
-        for _ in range(N_DISTURBED_COPIES * (source in BACKGROUND_SOURCES)):
-            trouble_uv = disturbance(clip.pairs, clip.signal_uv.shape[1], RATE_HZ, rng)
-            yield replace(vary(replace(clip, signal_uv=clip.signal_uv + trouble_uv), rng), kind="disturbed")
+        if source not in BACKGROUND_SOURCES:
+            continue
+        shape = clip.pairs, clip.signal_uv.shape[1], RATE_HZ
+        for draw, size in ((disturbance, 1), (artefacts, clip.usual_deviation_uv())) * N_DISTURBED_COPIES:
+            yield vary(clip.overlaid("disturbed", size * draw(*shape, rng)), rng)
+        for draw in (brief_discharges, slow_waves):
+            yield clip.overlaid("likeness", clip.usual_deviation_uv() * draw(*shape, rng))
+        for _ in range(N_IMPLANTED_COPIES):
+            yield implant(clip, rng)
 
 
 def simulated_clip(seed: int) -> Clip:
@@ -157,6 +195,7 @@ def describe_clip(clip: Clip, recipe: Recipe, folder: Path) -> Described:
         labelled, Continued(recording), montage, recipe=recipe, rate_hz=RATE_HZ, any_scalp=True, folder=folder
     )
     weight = 1.0 if clip.source in SEIZURE_SOURCES else OTHER_SOURCES_WEIGHT
+    weight = IMPLANTED_WEIGHT if clip.kind == "implanted" else weight
     return replace(described, recording_hash=clip.original or described.recording_hash, weight=weight)
 
 

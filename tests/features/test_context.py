@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ictal.features.context import BACKGROUND_HISTORY_S, Background, Timeline, channel_mean
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, Timeline
 
 
 @pytest.fixture
@@ -12,13 +12,11 @@ def features():
     return values
 
 
-def test_means_over_time_and_channels_leave_out_what_is_not_judged(features):
+def test_means_over_time_leave_out_what_is_not_judged(features):
     series = np.ascontiguousarray(features[:60].T)
-    series[:, 0] = 1
 
     expected = np.stack([np.nanmean(series[..., at - 7 : at + 3], axis=-1) for at in range(10, 50)], axis=-1)
     assert Timeline(series, ~np.isnan(series[0]), 10, 50).mean(-7, 2) == pytest.approx(expected, abs=1e-6)
-    assert channel_mean(series)[:, 0] == pytest.approx(np.nanmean(series, axis=1), abs=1e-6)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9])

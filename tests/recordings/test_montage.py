@@ -9,7 +9,6 @@ from ictal.recordings.montage import (
     Derivation,
     ecg_index,
     eeg_montage,
-    mirror_name,
     named_montage,
     scalp_montage,
 )
@@ -181,17 +180,6 @@ def test_all_that_may_be_eeg_is_kept():
     channels = [Channel(label, 416, "") for label in kept + others] + [Channel("X9", 416, "%")]
 
     assert eeg_montage(channels) == tuple(Derivation(label, index, None) for index, label in enumerate(kept))
-
-
-def test_mirrors_swap_the_sides():
-    assert list(map(mirror_name, PAIRS)) == [*PAIRS[12:16], *PAIRS[8:12], *PAIRS[4:8], *PAIRS[:4], None, None]
-    assert list(map(mirror_name, ["C3-A2", "FT9", "t4", "LA1", "Rat 1"])) == [
-        "C4-A1",
-        "FT10",
-        "T7",
-        None,
-        None,
-    ]
 
 
 def test_the_first_ecg_is_found():

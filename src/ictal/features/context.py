@@ -1,4 +1,4 @@
-"""Setting a feature against nearby seconds, the other channels, and its own earlier background.
+"""Setting a feature against nearby seconds and its own earlier background.
 
 NaN marks what can't be judged, and is left out. Sums run in a fixed order and keep no running total, so a
 second's result is bit-identical however the recording is cut.
@@ -47,13 +47,6 @@ class Timeline:
             totals.reshape(-1, totals.shape[-1]),
         )
         return totals
-
-
-def channel_mean(series: Series) -> Series:
-    """Average (n_features, n_channels, n_seconds) over its channels, keeping that axis."""
-    means = np.empty((len(series), 1, series.shape[2]), dtype=np.float32)
-    _average_middle_axis(np.ascontiguousarray(series), means[:, 0])
-    return means
 
 
 class Background:

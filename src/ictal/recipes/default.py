@@ -16,7 +16,7 @@ from ictal.recipes.recipe import Recipe, TrainingRows, log_odds, mean_of_judged
 # Mostly ahead, since a seizure is marked from its first faint change, some seconds before it is plain.
 _SMOOTHING_S = (1, 4)
 _N_LEADING_CHANNELS = 3
-_LEADERS_SHARE = 0.7
+_LEADERS_SHARE = 0.6
 _HIDDEN_SHARE = 0.25
 
 
@@ -56,18 +56,17 @@ class Default(Recipe):
         from ictal.models.export_trees import export_focal
 
         n_trees = 30 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.7, 50, 290))
-        is_large = len(training.rows) > 40_000
         trees = FocalXGBClassifier(
             gamma=self.gamma,
             n_estimators=n_trees,
             learning_rate=min(0.3, 22 / n_trees),
-            # Deep trees on few columns each carry over to new people better than shallow ones on many.
-            max_depth=7 if is_large else 5,
+            # Deeper trees take twice as long to apply, and carry over to new people no better.
+            max_depth=5,
             min_child_weight=len(training.rows) / 10_000,
             subsample=0.6,
             colsample_bytree=0.15,
             reg_lambda=20,
-            max_bin=64 if is_large else 32,
+            max_bin=64 if len(training.rows) > 40_000 else 32,
             random_state=seed,
             n_jobs=n_threads,
         )

@@ -1,19 +1,18 @@
-"""A channel's row for the default detector: what it shows now, against its past and the other channels.
+"""A channel's row for the default detector: what it shows now, against its past and its neighbours.
 
 Features are logarithms, so each difference here is a ratio. Elapsed time is never among them.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from ictal.features.context import BACKGROUND_HISTORY_S, Background, Series, Timeline, channel_mean
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, Series, Timeline
+from ictal.features.patterns import neighbour_difference, spectral_change, spectral_peaks
 from ictal.features.rhythm import BANDS, LEVELS, NAMES
-from ictal.recordings.montage import mirror_name
 
 AHEAD_S = 4
-NEEDS_BACKGROUND = ("rise", "band_rise", "record", "now", "lasting", "recent", "fall")
+NEEDS_BACKGROUND = ("rise", "band_rise", "rising_peaks", "record", "now", "lasting", "recent", "fall")
 """The parts of a row that are missing for the first half minute of signal."""
 
 _BEHIND_S = 20
@@ -28,6 +27,10 @@ _POWER, _SLOPE_POWER = _columns("power", "slope_power")
 _SUMMARY = [
     *_columns("power_3hz", "power_5hz", "power_15hz", "power_32hz", "slope_power", "quietest_power"),
     *_columns("periodicity", "slope_periodicity", "spike_periodicity", "peak_frequency"),
+]
+_REGULARITY = [
+    *_columns("periodicity", "slope_periodicity", "spike_periodicity", "peak_share", "concentration"),
+    *_columns("burstiness", "slope_burstiness", "kurtosis"),
 ]
 _PACE = _columns("period", "slope_period", "spike_period", "peak_frequency", "power", "slope_power")
 
@@ -46,7 +49,8 @@ def row_parts(
     rise, record = near - usual, near - background.quantile(0.9, slice(None))
     near_summary, usual_summary = near[_SUMMARY], usual[_SUMMARY]
     jitter = np.abs(np.diff(series[_PACE], prepend=np.float32(np.nan)))
-    mirrors, has_mirror = _mirrors(tuple(channels))
+    change = spectral_change(series[_BANDS])
+    difference = neighbour_difference(series[_BANDS], series[_POWER], channels)
     return {
         "own": series[[_SLOPE_POWER], :, slice(*span)] - near[_POWER],
         "size": near[len(BANDS) : len(LEVELS)],
@@ -56,10 +60,13 @@ def row_parts(
         "trend": summary.mean(1, AHEAD_S) - summary.mean(-8, -1),
         "jitter": Timeline(jitter, ~np.isnan(jitter[0]), *span).mean(-8, AHEAD_S),
         "range": summary.extreme(-AHEAD_S, AHEAD_S, np.fmax) - summary.extreme(-AHEAD_S, AHEAD_S, np.fmin),
-        "focus": near_summary - channel_mean(near_summary),
-        "mirror": (near_summary - near_summary[:, mirrors]) * has_mirror,
+        "sustained": Timeline(series[_REGULARITY], judged, *span).mean(-16, AHEAD_S),
+        "peaks": spectral_peaks(near[_BANDS]),
+        "change": Timeline(change, ~np.isnan(change[0]), *span).mean(-6, AHEAD_S),
+        "neighbours": Timeline(difference, judged, *span).mean(-AHEAD_S, AHEAD_S),
         "rise": rise,
         "band_rise": _strongest_bands(rise),
+        "rising_peaks": spectral_peaks(rise[_BANDS]),
         "record": np.concatenate([record[_SUMMARY[:-1]], record[1:10].max(axis=0, keepdims=True)]),
         "now": summary.mean(-1, 1) - usual_summary,
         "lasting": summary.mean(-_BEHIND_S, 0) - usual_summary,
@@ -83,11 +90,3 @@ def _strongest_bands(rise: Series) -> Series:
     slow, middle, fast = (rise[bands].max(axis=0) for bands in (slice(4), slice(3, 7), slice(6, 11)))
     rivals = rise[_BANDS].min(axis=0), rise[len(BANDS) - 1], rise[0]
     return np.stack([slow, middle, fast, *(rhythmic - rival for rival in rivals)])
-
-
-@lru_cache(maxsize=64)
-def _mirrors(channels: tuple[str, ...]) -> tuple[list[int], Series]:
-    places = {name: index for index, name in enumerate(channels)}
-    mirrors = [places.get(mirror_name(name) or name, index) for index, name in enumerate(channels)]
-    has_mirror = [[1 if mirror != index else np.nan] for index, mirror in enumerate(mirrors)]
-    return mirrors, np.array(has_mirror, dtype=np.float32)

@@ -127,22 +127,6 @@ def _spell(lead: Lead) -> str:
     return "-".join(name.replace("FP", "Fp").replace("Z", "z") if name in _SCALP else name for name in shown)
 
 
-def mirror_name(name: str) -> str | None:
-    """Return the scalp channel at the same place on the other side, or None if there is none."""
-
-    def mirror(electrode: str) -> str:
-        numbered = _NUMBERED.fullmatch(electrode)
-        if not numbered or electrode not in _SCALP | _EARS:
-            return electrode
-        number = int(numbered[2])
-        return f"{numbered[1]}{number + 1 if number % 2 else number - 1}"
-
-    naming = Naming([name])
-    lead = naming.lead(name)
-    mirrored = Lead(*map(mirror, lead))
-    return _spell(mirrored) if naming.scalp_name(name) and mirrored != lead else None
-
-
 def ecg_index(labels: Sequence[str]) -> int | None:
     """Return the index of the first ECG channel, or None."""
     return next((index for index, label in enumerate(labels) if _ECG.search(label)), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ictal.errors import ChannelError
-from ictal.recordings.channel_names import COMMON_REFERENCE, Lead, Naming, ecg_index, may_be_eeg, mirror_name
+from ictal.recordings.channel_names import COMMON_REFERENCE, Lead, Naming, ecg_index, may_be_eeg
 from ictal.recordings.recording import Channel
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "Derivation",
     "ecg_index",
     "eeg_montage",
-    "mirror_name",
     "named_montage",
     "scalp_montage",
 ]

@@ -23,7 +23,11 @@ _BESIDE_EYES = (-0.85 + 0.8j, 0.85 + 0.8j)
 
 def blinks(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
     """Return one blink, or now and then a run of them."""
-    n_blinks = rng.integers(4, 20) if rng.random() < 0.05 else 1
+    return blink_run(rng, head, rate_hz, int(rng.integers(4, 20)) if rng.random() < 0.05 else 1)
+
+
+def blink_run(rng: Generator, head: Head, rate_hz: float, n_blinks: int) -> Transient:
+    """Return blinks at a steady pace, which look like a frontal rhythm."""
     starts_s = np.cumsum(rng.uniform(0.3, 0.8) * rng.uniform(0.75, 1.25, n_blinks))
     time_s = clock(starts_s[-1] + 2, rate_hz)
     wave = np.zeros_like(time_s)
