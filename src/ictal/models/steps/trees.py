@@ -62,7 +62,7 @@ class BoostedTrees(Step, kind="boosted_trees"):
             raise ValueError(f"The trees take {self.n_inputs} columns, got {rows.shape[1]}.")
         sums = np.zeros((self.n_outputs, len(rows)), dtype=np.float32)
         by_column = np.ascontiguousarray(rows.T, dtype=np.float32)
-        block, stack = _aligned_rows(self.n_inputs), _aligned_rows(_MAX_STACK)
+        block, stack = _aligned_rows(self.n_inputs), _aligned_rows(_MAX_STACK + 1)
         _run(self.columns, self.values, self.missing_left, by_column, block, stack, sums)
         return sums.T
 
@@ -96,6 +96,7 @@ def _run(
     sums: NDArray[np.float32],
 ) -> None:
     n_rows = by_column.shape[1]
+    slots = np.arange(len(stack))  # The row that holds each level of the stack; the last is spare.
     for first in range(0, n_rows, _BLOCK_ROWS):
         # Unsigned indices spare the test for negative ones, which would stop vectorisation.
         start, width = np.uint64(first), np.uint64(min(_BLOCK_ROWS, n_rows - first))
@@ -106,27 +107,37 @@ def _run(
         while at < len(columns):
             column, value = columns[at], values[at]
             if column == END_OF_TREE:
-                output = int(value)
+                output, tree = int(value), slots[0]
                 for row in range(width):
-                    sums[output, start + np.uint64(row)] += stack[0, row]
+                    sums[output, start + np.uint64(row)] += stack[tree, row]
                 top = -1
             elif column >= 0:
                 top -= 1
-                nan_left = missing_left[at]
-                for row in range(width):
-                    x = block[column, row]
-                    left, right = stack[top, row], stack[top + 1, row]
-                    stack[top, row] = left if (not x >= value if nan_left else x < value) else right
+                # In place, the choice would compile to masked stores, which some processors do very slowly.
+                first_slot, second_slot, chosen = slots[top], slots[top + 1], slots[-1]
+                slots[top], slots[-1] = chosen, first_slot
+                if missing_left[at]:
+                    for row in range(width):
+                        left, right = stack[first_slot, row], stack[second_slot, row]
+                        stack[chosen, row] = right if block[column, row] >= value else left
+                else:
+                    for row in range(width):
+                        left, right = stack[first_slot, row], stack[second_slot, row]
+                        stack[chosen, row] = left if block[column, row] < value else right
             elif columns[at + 1] == LEAF and columns[at + 2] >= 0:
                 # Half of all splits choose between two leaves, which need not pass through the stack.
                 top += 1
                 at += 2
-                column, threshold, other, nan_left = columns[at], values[at], values[at - 1], missing_left[at]
-                for row in range(width):
-                    x = block[column, row]
-                    stack[top, row] = value if (not x >= threshold if nan_left else x < threshold) else other
+                column, threshold, other, chosen = columns[at], values[at], values[at - 1], slots[top]
+                if missing_left[at]:
+                    for row in range(width):
+                        stack[chosen, row] = other if block[column, row] >= threshold else value
+                else:
+                    for row in range(width):
+                        stack[chosen, row] = value if block[column, row] < threshold else other
             else:
                 top += 1
+                chosen = slots[top]
                 for row in range(width):
-                    stack[top, row] = value
+                    stack[chosen, row] = value
             at += 1
