@@ -96,18 +96,25 @@ def _interpolate(
     resampled: NDArray[np.float32],
 ) -> None:
     # Reassociation is safe here: every output is summed by the same instructions, wherever it lies.
-    n_taps, n_samples = taps.shape[1], signal.shape[1]
+    n_taps, n_samples, last = taps.shape[1], signal.shape[1], len(signal) - 1
+    # Three channels at a time share each load of the taps. The last channel fills up a short group.
+    for one in range(0, len(signal), 3):
+        two, three = min(one + 1, last), min(one + 2, last)
+        for at in range(len(before)):
+            first, phase = before[at] + 1 - n_taps // 2, np.uint64(phases[at])
+            sum_one = sum_two = sum_three = np.float32(np.nan)
+            if first >= 0 and first + n_taps <= n_samples:
+                sum_one = sum_two = sum_three = np.float32(0)
+                for tap in range(n_taps):
+                    weight, sample = taps[phase, tap], np.uint64(first + tap)
+                    sum_one += weight * signal[one, sample]
+                    sum_two += weight * signal[two, sample]
+                    sum_three += weight * signal[three, sample]
+            resampled[one, at], resampled[two, at], resampled[three, at] = sum_one, sum_two, sum_three
     for channel in range(len(signal)):
         for at in range(len(before)):
-            first, phase = before[at] + 1 - n_taps // 2, phases[at]
-            total = np.float32(np.nan)
-            if first >= 0 and first + n_taps <= n_samples:
-                total = np.float32(0)
-                for tap in range(n_taps):
-                    total += taps[phase, tap] * signal[channel, np.uint64(first + tap)]
-            if np.isnan(total):
-                total = _interpolate_at_edge(signal[channel], before[at], phase, taps)
-            resampled[channel, at] = total
+            if np.isnan(resampled[channel, at]):
+                resampled[channel, at] = _interpolate_at_edge(signal[channel], before[at], phases[at], taps)
 
 
 @kernel()

@@ -88,13 +88,15 @@ def _describe_waveforms(windows: _Lanes, taper: _Lanes, tapered: _Lanes, feature
     n_lanes = features.shape[2]
     for group in range(len(features)):
         out = features[group]
+        # Turned a few rows at a time, so that those being written stay in the cache.
+        for first in range(0, n_samples - 1, 32):
+            for lane in range(n_lanes):
+                window = min(group * _LANES + lane, len(windows) - 1)
+                for at in range(first, min(first + 32, n_samples - 1)):
+                    earlier, later = np.uint64(at), np.uint64(at + 1)
+                    slope[later, lane] = windows[window, later] - windows[window, earlier]
         for lane in range(n_lanes):
-            window = min(group * _LANES + lane, len(windows) - 1)
-            slope[0, lane] = 0
-            for at in range(n_samples - 1):
-                slope[at + 1, lane] = windows[window, at + 1] - windows[window, at]
-        for lane in range(n_lanes):
-            signal[0, lane] = sums[0, lane] = 0
+            slope[0, lane] = signal[0, lane] = sums[0, lane] = 0
         for at in range(n_samples - 1):
             for lane in range(n_lanes):
                 signal[at + 1, lane] = _LEAK * signal[at, lane] + slope[at + 1, lane]
@@ -173,6 +175,18 @@ def _moments(values: _Lanes, sums: _Lanes, out: _Lanes, power: int, kurtosis: in
         out[kurtosis + 1, lane] = np.float32(1) + abs(sums[4, lane]) * share / variance / np.sqrt(variance)
 
 
+@kernel(inline=True)
+def _product(flat: _Lanes, at: int, shift: int) -> np.float32:
+    return np.float32(flat[np.uint64(at)] * flat[np.uint64(at + shift)])
+
+
+@kernel(inline=True)
+def _four_products(flat: _Lanes, at: int, shift: int) -> np.float32:
+    return (_product(flat, at, shift) + _product(flat, at + _LANES, shift)) + (
+        _product(flat, at + 2 * _LANES, shift) + _product(flat, at + 3 * _LANES, shift)
+    )
+
+
 @kernel()
 def _periodicity(
     values: _Lanes, rate_hz: float, max_period_s: float, sums: _Lanes, out: _Lanes, row: int
@@ -181,18 +195,21 @@ def _periodicity(
     _centre(values, sums)
     n_samples, n_lanes = values.shape
     total, energy, fallen = 0, 1, 2
+    flat = values.reshape(-1)  # Rows at a constant distance need few address registers.
     for lag in range(min(int(max_period_s * rate_hz), n_samples // 2) + 1):
         for lane in range(n_lanes):
             sums[total, lane] = 0
-        # Four products per pass over the lanes keep the running sum out of memory three times in four.
-        for at in range(0, n_samples - lag - 3, 4):
-            to = at + lag
+        # Many products per pass over the lanes keep the running sum out of memory.
+        n_fours, shift = (n_samples - lag) // 4, lag * _LANES
+        for four in range(0, n_fours - 3, 4):
             for lane in range(n_lanes):
-                sums[total, lane] += (
-                    values[at, lane] * values[to, lane] + values[at + 1, lane] * values[to + 1, lane]
-                ) + (
-                    values[at + 2, lane] * values[to + 2, lane] + values[at + 3, lane] * values[to + 3, lane]
-                )
+                running = sums[total, lane]
+                for step in range(4):
+                    running += _four_products(flat, (four + step) * 4 * _LANES + lane, shift)
+                sums[total, lane] = running
+        for four in range(n_fours - n_fours % 4, n_fours):
+            for lane in range(n_lanes):
+                sums[total, lane] += _four_products(flat, four * 4 * _LANES + lane, shift)
         if lag == 0:
             for lane in range(n_lanes):
                 sums[energy, lane], sums[fallen, lane] = sums[total, lane] + _FLOOR, 0
