@@ -6,7 +6,7 @@ import pywt
 from scipy import signal, stats
 
 from ictal.features.extract import extract_features, feature_names
-from ictal.features.spectrum import fourier
+from ictal.features.spectrum import entropy_bits, fourier
 
 
 @pytest.fixture(scope="module")
@@ -154,3 +154,14 @@ def test_kumar_borrows_a_set_or_takes_the_samples():
 
     assert named(x, 200, "kumar2022", features="murugavel2016") == named(x, 200, "murugavel2016")
     assert list(named(x, 200, "kumar2022", features="samples").values()) == list(x)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-6), (np.float64, 1e-14)])
+@pytest.mark.parametrize("evenness", [0.01, 1, 100])
+def test_entropy_is_right_to_the_last_digits_of_its_type(dtype, tolerance, evenness):
+    shares = np.random.default_rng(0).dirichlet([evenness] * 45, 300)
+    shares[0] = np.eye(45)[3]
+
+    assert entropy_bits(shares.astype(dtype)) == pytest.approx(
+        stats.entropy(shares, base=2, axis=1), abs=tolerance, rel=0
+    )

@@ -47,7 +47,7 @@ def check_rate(rate_hz: float) -> None:
 
 def check_samples(rows: Floats) -> None:
     """Refuse rows (n_windows, n_samples) that hold a value which no EEG has."""
-    if _count_unusable(rows.ravel(), rows.dtype.type(LARGEST_SAMPLE_UV)):
+    if _any_unusable(rows.ravel(), rows.dtype.type(LARGEST_SAMPLE_UV)):
         value = rows[~(np.abs(rows) <= LARGEST_SAMPLE_UV)][0]
         raise IctalError(
             f"The windows hold {value:g}, but samples must be finite and within ±{LARGEST_SAMPLE_UV:g} µV. "
@@ -92,8 +92,8 @@ def map_batches(
 
 
 @kernel()
-def _count_unusable(samples: Floats, limit: Any) -> int:
-    count = 0
+def _any_unusable(samples: Floats, limit: Any) -> bool:
+    found = False
     for t in range(len(samples)):
-        count += not abs(samples[t]) <= limit
-    return count
+        found |= not abs(samples[t]) <= limit
+    return found

@@ -1,6 +1,7 @@
 """Features of the periodogram. Every function takes C-contiguous rows of shape (n_windows, n_samples)."""
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,19 +83,38 @@ def measure_spectrum(centred: Floats, rate_hz: float, edges_hz: tuple[float, ...
 
 def entropy_bits(shares: Floats) -> Floats:
     """Return the Shannon entropy of each row of shares, which sum to 1 or are all 0."""
-    logarithms = shares + shares.dtype.type(1e-30)
-    np.log2(logarithms, out=logarithms)
-    entropy = np.empty(len(shares))
-    _negative_products(shares, logarithms, entropy)
+    shares, entropy = np.ascontiguousarray(shares), np.empty(len(shares))
+    _sum_entropy(shares, shares.view(f"i{shares.itemsize}"), *_log_constants(shares.dtype), entropy)
     return entropy
 
 
+@cache
+def _log_constants(dtype: np.dtype) -> tuple[Any, tuple[Any, ...]]:
+    """Return the bits of √½, and the series for log2((1 + s) / (1 − s)) / s in s², highest power first."""
+    n_terms = np.finfo(dtype).nmant // 5 + 1  # s² is at most 2⁻⁵.
+    series = 2 / math.log(2) / np.arange(2 * n_terms - 1, 0, -2)
+    return dtype.type(0.5**0.5).view(f"i{dtype.itemsize}"), tuple(series.astype(dtype))
+
+
 @kernel(fastmath=ANY_ORDER)
-def _negative_products(left: Floats, right: Floats, out: Floats) -> None:
-    for row in range(len(left)):
-        total = left.dtype.type(0)
-        for k in range(left.shape[1]):
-            total -= left[row, k] * right[row, k]
+def _sum_entropy(
+    shares: Floats, bits: NDArray[Any], root_half: Any, series: tuple[Any, ...], out: Floats
+) -> None:
+    """Sum −p · log2(p), with a logarithm that vectorises: Numba's does not, and NumPy's needs AVX-512."""
+    real, whole, n_digits = shares.dtype.type, bits.dtype.type, np.finfo(shares.dtype).nmant
+    mantissa_bits, exponents = np.empty(bits.shape[1], bits.dtype), np.empty(bits.shape[1], shares.dtype)
+    mantissas = mantissa_bits.view(shares.dtype)
+    for row in range(len(shares)):
+        # A share is 2 ** exponent times a mantissa from √½ to √2. A share of 0 cancels its logarithm.
+        for k in range(shares.shape[1]):
+            exponent = whole(whole(bits[row, k] - root_half) >> n_digits)
+            exponents[k], mantissa_bits[k] = exponent, bits[row, k] - (exponent << n_digits)
+        total = real(0)
+        for k in range(shares.shape[1]):
+            s, factor = (mantissas[k] - real(1)) / (mantissas[k] + real(1)), real(0)
+            for term in range(len(series)):
+                factor = factor * (s * s) + series[term]
+            total -= shares[row, k] * (exponents[k] + factor * s)
         out[row] = total
 
 

@@ -96,16 +96,16 @@ def _mirrored(place: int, n: int) -> int:
     return place
 
 
-@kernel(inline=True)
+@kernel()
 def _split(x: Floats, n: int, n_taps: int, even: Floats, odd: Floats) -> int:
     """Part the mirrored `x[:n]` by parity, which makes decimating filters contiguous. Return their length."""
     n_out, lead = (n + n_taps - 1) // 2, n_taps // 2 - 1
     for t in range(n // 2):
         even[np.uintp(lead + t)], odd[np.uintp(lead + t)] = x[2 * t], x[2 * t + 1]
-    for t in range(-lead, 0):
-        even[lead + t], odd[lead + t] = x[_mirrored(2 * t, n)], x[_mirrored(2 * t + 1, n)]
-    for t in range(n // 2, n_out):
-        even[lead + t], odd[lead + t] = x[_mirrored(2 * t, n)], x[_mirrored(2 * t + 1, n)]
+    for edge in range(lead + n_out - n // 2):
+        t = edge - lead if edge < lead else edge - lead + n // 2
+        even[np.uintp(lead + t)] = x[np.uintp(_mirrored(2 * t, n))]
+        odd[np.uintp(lead + t)] = x[np.uintp(_mirrored(2 * t + 1, n))]
     return n_out
 
 
@@ -143,7 +143,8 @@ def _detail_energies(
             if level:
                 n = _split(approximation, n, len(low), even, odd)
             energy = windows.dtype.type(0)
-            for t in range(n):
+            # Running on to a whole number of vectors is quicker than finishing one by one.
+            for t in range((n + 7) // 8 * 8):
                 approximation[t], rough = _filter_at(even, odd, low, t), _filter_at(even, odd, high, t)
-                energy += rough * rough
+                energy += rough * rough if np.int32(t) < np.int32(n) else windows.dtype.type(0)
             energies[len(energies) - 1 - level, row] = energy
