@@ -57,6 +57,7 @@ def test_second_by_second_threads_and_chunk_sizes_all_give_the_same_bits(monkeyp
     scores, events = stream_through(signal_uv, 256, DOUBLE_BANANA, range(256, 700 * 256, 256))
     monkeypatch.setattr(describing, "_SAMPLES_PER_CHUNK", 100_000)
     monkeypatch.setattr(judging, "_ROWS_PER_CHUNK", 1300)
+    monkeypatch.setattr("ictal.detection.detect._VALUES_PER_ROUND", 0)
     threaded = detect_array(signal_uv, 256, DOUBLE_BANANA, jobs=3)
 
     assert np.array_equal(scores, expected.scores)

@@ -18,7 +18,9 @@ from ictal.parallel import count_threads
 from ictal.recordings.reading import as_recording
 from ictal.recordings.recording import Recording
 
-_CHUNKS_PER_ROUND = 8
+# Threads wait for each other twice a round, so rounds are as long as their features' memory allows.
+_VALUES_PER_ROUND = 6_000_000
+_FEWEST_CHUNKS_PER_THREAD = 4
 
 
 def detect(
@@ -69,7 +71,9 @@ def detect_continued(
         raise ChannelError(f"{recording.name}: {error}") from None
     channels = scorer.describer.channels
     scores = np.empty((len(channels) if detector.separate_channels else 1, n_seconds), dtype=np.float32)
-    round_s = scorer.describer.chunk_s * _CHUNKS_PER_ROUND * n_threads
+    turn_s = scorer.describer.chunk_s * n_threads
+    turn_values = turn_s * len(channels) * scorer.describer.n_features
+    round_s = turn_s * max(_FEWEST_CHUNKS_PER_THREAD, _VALUES_PER_ROUND // turn_values)
     for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
         update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)
         scores[:, update.first_s : update.first_s + len(update.scores)] = update.own_scores

@@ -11,7 +11,7 @@ from ictal.models.step import Rows, Step
 from ictal.recipes.recipe import Recipe
 
 N_LEADERS = 3
-_ROWS_PER_CHUNK = 5400
+_ROWS_PER_CHUNK = 10_800
 
 
 class Verdicts(NamedTuple):

@@ -38,7 +38,7 @@ SHAPES = (
 NAMES = LEVELS + SHAPES
 
 _LANES = 64
-_GROUPS_PER_BATCH = 4
+_GROUPS_PER_BATCH = 12
 _POWER, _SLOPE_POWER, _QUIETEST, _KURTOSIS, _SLOPE_KURTOSIS = (
     NAMES.index(name) for name in ("power", "slope_power", "quietest_power", "kurtosis", "slope_kurtosis")
 )
