@@ -26,11 +26,14 @@ from ictal.training.described import Described, describe_recording
 from ictal.training.fitting import cross_fit
 from ictal.training.planning import describe_study
 from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
+from scripts.train_bundled import RECIPE
 from scripts.training_material import describe_material
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ablated(Default):
+    gamma: float = RECIPE.gamma
+    amplitude: bool = RECIPE.amplitude
     dropped: tuple[str, ...] = ()
     mines: bool = True
     pools: bool = True
@@ -55,22 +58,30 @@ class Ablated(Default):
 def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence[Described], int]]:
     recipes = {
         "Everything": Ablated(),
-        "No absolute amplitude": Ablated(amplitude=False),
+        "With absolute amplitude": Ablated(amplitude=True),
+        "Focal loss with γ = 2": Ablated(gamma=2),
         "Log-loss for focal loss": Ablated(gamma=0),
         "No background": Ablated(dropped=NEEDS_BACKGROUND),
         "No comparison with the last minute": Ablated(dropped=("recent", "fall")),
         "No trend, jitter or range": Ablated(dropped=("trend", "jitter", "range")),
         "No rhythm or sharpness of its own": Ablated(dropped=("shape",)),
-        "No comparison between channels": Ablated(dropped=("focus", "mirror")),
+        "No sustained regularity": Ablated(dropped=("sustained",)),
+        "No spectral peaks": Ablated(dropped=("peaks", "rising_peaks")),
+        "No change between windows": Ablated(dropped=("change",)),
+        "No difference from neighbours": Ablated(dropped=("neighbours",)),
         "No mining or channel weights": Ablated(mines=False),
         "Mean of channels, unsmoothed": Ablated(pools=False),
     }
-    materials = {
-        "No varied copies": [part for part in material if part.source.name != "varied"],
-        "No simulated nights": [part for part in material if part.source.name != "simulated"],
-        "No disturbed copies": [part for part in material if part.source.name != "disturbed"],
-        "All sources weighted alike": [replace(part, weight=1.0) for part in material],
+    kinds = {
+        "No varied copies": "varied",
+        "No simulated nights": "simulated",
+        "No overlaid artefacts and sleep": "disturbed",
+        "No overlaid seizures": "implanted",
+        "No overlaid likenesses": "likeness",
     }
+    materials = {
+        name: [part for part in material if part.source.name != kind] for name, kind in kinds.items()
+    } | {"All sources weighted alike": [replace(part, weight=1.0) for part in material]}
     return (
         {name: (recipe, material, 0) for name, recipe in recipes.items()}
         | {name: (Ablated(), parts, 0) for name, parts in materials.items()}
