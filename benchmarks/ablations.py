@@ -22,12 +22,12 @@ from ictal.recipes.default import Default
 from ictal.recipes.default_rows import NEEDS_BACKGROUND, columns_of
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import scalp_montage
-from ictal.training.described import Described, describe_recording
+from ictal.training.feature_store import StoredFeatures, store_features
 from ictal.training.fitting import cross_fit
-from ictal.training.planning import describe_study
+from ictal.training.planning import store_study
 from ictal.training.sampling import SEIZURE, UNUSED, label_seconds
 from scripts.train_bundled import RECIPE
-from scripts.training_material import describe_material
+from scripts.training_material import store_material
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +46,16 @@ class Ablated(Default):
         rows[:, columns_of(self.dropped)] = 0
         return super().fit(replace(training, rows=rows), **settings)
 
-    def evidence(self, probabilities):
-        before_s, after_s = self.evidence_context_s
+    def log_odds(self, probabilities):
+        before_s, after_s = self.smoothing_context_s
         return (
-            super().evidence(probabilities)
+            super().log_odds(probabilities)
             if self.pools
-            else Recipe.evidence(self, probabilities[before_s:-after_s])
+            else Recipe.log_odds(self, probabilities[before_s:-after_s])
         )
 
 
-def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence[Described], int]]:
+def variants(material: Sequence[StoredFeatures]) -> dict[str, tuple[Ablated, Sequence[StoredFeatures], int]]:
     recipes = {
         "Everything": Ablated(),
         "With absolute amplitude": Ablated(amplitude=True),
@@ -91,9 +91,9 @@ def variants(material: Sequence[Described]) -> dict[str, tuple[Ablated, Sequence
 
 def table_row(
     recipe: Ablated,
-    material: Sequence[Described],
+    material: Sequence[StoredFeatures],
     seed: int,
-    tests: Sequence[tuple[str, int, Described]],
+    tests: Sequence[tuple[str, int, StoredFeatures]],
     folds: dict[str, int],
 ) -> list[str]:
     def judge_fold(fold: int) -> list[tuple[str, np.ndarray]]:
@@ -101,9 +101,9 @@ def table_row(
         step = cross_fit(parts, seed=seed, n_threads=1).step
         judged = []
         for source, _, part in (test for test in tests if test[1] == fold):
-            roles, evidence = label_seconds(part), replace(part, recipe=recipe).judge(step).evidence
+            roles, log_odds = label_seconds(part), replace(part, recipe=recipe).predict(step).log_odds
             judged.append(
-                (source, np.c_[roles == SEIZURE, np.nan_to_num(evidence, nan=-99)][roles != UNUSED])
+                (source, np.c_[roles == SEIZURE, np.nan_to_num(log_odds, nan=-99)][roles != UNUSED])
             )
         return judged
 
@@ -132,16 +132,16 @@ def main(data: Path, yardstick: dict, scratch: Path) -> None:
         for name in ("chbmit", "siena", "background")
         for labelled in load_study(folders[name]).recordings
     }
-    material = describe_material(data, Default(), scratch)
-    with describe_study(list(sources), Default(), workers=Workers()) as (described, _):
-        tests = [(sources[part.source], folds[part.subject], part) for part in described]
+    material = store_material(data, Default(), scratch)
+    with store_study(list(sources), Default(), workers=Workers()) as (stored, _):
+        tests = [(sources[part.source], folds[part.subject], part) for part in stored]
         for seed in UNSEEN_SEEDS:
             night, labelled = (
                 simulated_night(seed),
                 LabelledRecording(path=scratch, name="", subject="", events=()),
             )
             settings = {"recipe": Default(), "rate_hz": Default.rate_hz, "any_scalp": True, "folder": scratch}
-            part = describe_recording(labelled, Continued(night), scalp_montage(night.labels), **settings)
+            part = store_features(labelled, Continued(night), scalp_montage(night.labels), **settings)
             tests.append(("simulated", seed % N_FOLDS, part))
         print(
             "| Variant | AUROC chbmit | AUROC siena | Above real background | Above simulated nights |\n"

@@ -18,9 +18,9 @@ from ictal.features.resampling import resample
 from ictal.parallel import map_threads
 from ictal.recordings.montage import scalp_montage
 from ictal.scoring.events import count_events
-from ictal.training.described import Described
+from ictal.training.feature_store import StoredFeatures
 from scripts.train_bundled import RECIPE, fit_bundled
-from scripts.training_material import BACKGROUND_SOURCES, TEMPORAL_PAIRS, describe_material
+from scripts.training_material import BACKGROUND_SOURCES, TEMPORAL_PAIRS, store_material
 
 N_FOLDS = 5
 UNSEEN_SEEDS = range(10)
@@ -79,7 +79,7 @@ def describe_scores(scores: dict[str, float]) -> str:
     )
 
 
-def measure(data: Path, yardstick: dict, material: Sequence[Described], scratch: Path) -> None:
+def measure(data: Path, yardstick: dict, material: Sequence[StoredFeatures], scratch: Path) -> None:
     folds, folders = assign_folds(data), benchmark_folders(data, yardstick, scratch)
     trainings = [[part for part in material if folds.get(part.subject) != fold] for fold in range(N_FOLDS)]
     trainings += [
@@ -124,5 +124,5 @@ def measure(data: Path, yardstick: dict, material: Sequence[Described], scratch:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        material = describe_material(Path(sys.argv[1]), RECIPE, Path(name))
+        material = store_material(Path(sys.argv[1]), RECIPE, Path(name))
         measure(Path(sys.argv[1]), runpy.run_path(sys.argv[2]), material, Path(name))

@@ -12,7 +12,7 @@ import ictal
 from benchmarks import inputs
 from benchmarks.processes import ICTAL, SCRIPT, detect, run, run_peer
 from benchmarks.rows import Row
-from ictal.events.exports import EXPORT_KINDS
+from ictal.detection.exports import EXPORT_KINDS
 from ictal.recordings.montage import DOUBLE_BANANA
 from ictal.recordings.writing import write_edf
 

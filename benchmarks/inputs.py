@@ -10,7 +10,7 @@ import numpy as np
 
 import ictal
 from benchmarks.processes import run_peer
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.recordings.montage import DOUBLE_BANANA
 from ictal.recordings.writing import write_edf
 

@@ -10,8 +10,8 @@ import ictal
 from benchmarks import inputs
 from benchmarks.processes import ICTAL, SCRIPT, detect, run, run_peer, run_peer_in_part
 from benchmarks.rows import Row
-from ictal.events.szcore import format_events
 from ictal.files import write_text
+from ictal.labels.szcore import format_events
 from ictal.recipes import RECIPES
 from ictal.recordings.writing import write_edf
 

@@ -173,10 +173,10 @@ def python_segments(_, scratch: Path) -> Iterator[Row]:
     segments, (signals, classes) = load(), clips.load(bonn)
 
     def peer_trains():
-        return clips.fit(clips.describe(signals), classes)
+        return clips.fit(clips.extract_features(signals), classes)
 
     def peer_predicts(n_clips):
-        return clips.probabilities(theirs, clips.describe(signals[:n_clips]))
+        return clips.probabilities(theirs, clips.extract_features(signals[:n_clips]))
 
     yield beside(
         "`ictal.train_segments`, Bonn", partial(ictal.train_segments, segments), {CLIPS_PEER: peer_trains}

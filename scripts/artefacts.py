@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ictal.recordings.simulation.artefacts import blink_run, chewing, movement, muscle_burst
-from ictal.recordings.simulation.head import Head
-from ictal.recordings.simulation.person import Person, draw_person
-from ictal.recordings.simulation.waves import Transient, clock, noise_burst, peak, plateau, wander
+from ictal.simulation.artefacts import blink_run, chewing, movement, muscle_burst
+from ictal.simulation.head import Head
+from ictal.simulation.person import Person, draw_person
+from ictal.simulation.waves import Transient, clock, noise_burst, peak, plateau, wander
 
 _SIMULATOR_UV = 10
 """The usual deviation of the simulator's EEG, which its artefacts are sized for."""

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ictal.recordings.simulation.head import Head
-from ictal.recordings.simulation.waves import clock, noise_burst, peak, plateau, wander
+from ictal.simulation.head import Head
+from ictal.simulation.waves import clock, noise_burst, peak, plateau, wander
 
 _N_SOURCES = 3
 _HARMONICS = np.arange(1, 7)[:, None]

@@ -17,11 +17,11 @@ from ictal.events.event import Event, covered_seconds
 from ictal.parallel import count_threads
 from ictal.recipes.default import Default
 from ictal.scoring.events import DAY_S, count_events
-from ictal.training.described import Described
+from ictal.training.feature_store import StoredFeatures
 from ictal.training.fitting import assemble, cross_fit
 from ictal.training.sampling import BACKGROUND
 from ictal.training.tuning import HeldOut, calibrate
-from scripts.training_material import BACKGROUND_SOURCES, describe_material
+from scripts.training_material import BACKGROUND_SOURCES, store_material
 
 # The sources differ in gain, and so will users' recordings.
 RECIPE = Default(gamma=1, amplitude=False)
@@ -36,7 +36,7 @@ MIN_SPECIFICITY = 0.92
 EDGE_ODDS = 0.5
 
 
-def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
+def fit_bundled(material: Sequence[StoredFeatures], n_threads: int) -> Detector:
     """Fit, then lower the threshold for as long as the inner folds keep within the limits above."""
     fit = cross_fit(material, seed=0, n_threads=n_threads)
     calibration = calibrate(
@@ -45,10 +45,10 @@ def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
 
     def detections(
         rule: EventRule, sources: Sequence[str], kinds: Sequence[str]
-    ) -> Iterator[tuple[Described, HeldOut, list[Event]]]:
+    ) -> Iterator[tuple[StoredFeatures, HeldOut, list[Event]]]:
         for part, scores in fit.held_out:
             if part.source.path.as_posix() in sources and part.source.name in kinds:
-                yield part, scores, find_events(calibration.probabilities(scores.evidence), rule)
+                yield part, scores, find_events(calibration.probabilities(scores.log_odds), rule)
 
     def false_alarms_per_day(rule: EventRule, kinds: Sequence[str]) -> float:
         counts = [
@@ -81,7 +81,7 @@ def fit_bundled(material: Sequence[Described], n_threads: int) -> Detector:
 if __name__ == "__main__":
     out = Path(sys.argv[2]) if len(sys.argv) > 2 else BUNDLED_PATH
     with tempfile.TemporaryDirectory() as folder:
-        material = describe_material(Path(sys.argv[1]), RECIPE, Path(folder))
+        material = store_material(Path(sys.argv[1]), RECIPE, Path(folder))
         detector = fit_bundled(material, count_threads(None))
     detector.save(out)
     print(f"{out}: {out.stat().st_size >> 10} kB, {detector}, {detector.calibration}")

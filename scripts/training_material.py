@@ -17,12 +17,12 @@ import ictal
 from ictal.datasets.continuity import Continued
 from ictal.datasets.study import LabelledRecording
 from ictal.events.event import covered_seconds
-from ictal.events.szcore import read_event_file
 from ictal.features.resampling import resample
+from ictal.labels.szcore import read_event_file
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
-from ictal.training.described import Described, describe_recording
+from ictal.training.feature_store import StoredFeatures, store_features
 from scripts.artefacts import artefacts
 from scripts.discharges import brief_discharges, discharge, slow_waves
 from scripts.disturbances import disturbance
@@ -61,7 +61,7 @@ class Clip:
     def pick(self, pairs: tuple[str, ...]) -> np.ndarray:
         return self.signal_uv[[self.pairs.index(pair) for pair in pairs]]
 
-    def overlaid(self, kind: str, added_uv: np.ndarray) -> "Clip":
+    def overlaid(self, kind: str, added_uv: np.ndarray) -> Clip:
         return replace(self, kind=kind, signal_uv=(self.signal_uv + added_uv).astype(np.float32))
 
     def usual_deviation_uv(self) -> float:
@@ -185,21 +185,21 @@ def simulated_clip(seed: int) -> Clip:
     return vary(clip, rng) if seed % 2 else clip
 
 
-def describe_clip(clip: Clip, recipe: Recipe, folder: Path) -> Described:
+def clip_features(clip: Clip, recipe: Recipe, folder: Path) -> StoredFeatures:
     recording = ictal.Recording.from_array(clip.signal_uv, RATE_HZ, clip.pairs)
     labelled = LabelledRecording(
         path=Path(clip.source), name=clip.kind, subject=clip.person, events=clip.events
     )
     montage = scalp_montage(clip.pairs)
-    described = describe_recording(
+    stored = store_features(
         labelled, Continued(recording), montage, recipe=recipe, rate_hz=RATE_HZ, any_scalp=True, folder=folder
     )
     weight = 1.0 if clip.source in SEIZURE_SOURCES else OTHER_SOURCES_WEIGHT
     weight = IMPLANTED_WEIGHT if clip.kind == "implanted" else weight
-    return replace(described, recording_hash=clip.original or described.recording_hash, weight=weight)
+    return replace(stored, recording_hash=clip.original or stored.recording_hash, weight=weight)
 
 
-def describe_material(data: Path, recipe: Recipe, folder: Path) -> list[Described]:
+def store_material(data: Path, recipe: Recipe, folder: Path) -> list[StoredFeatures]:
     """Return all the features. A part's `source.path` is its source, and `source.name` its kind."""
     people = [
         (person, source)
@@ -207,8 +207,8 @@ def describe_material(data: Path, recipe: Recipe, folder: Path) -> list[Describe
         for person in sorted((data / source).iterdir())
     ]
     real = map_threads(
-        lambda person: [describe_clip(clip, recipe, folder) for clip in real_clips(*person)], people, None
+        lambda person: [clip_features(clip, recipe, folder) for clip in real_clips(*person)], people, None
     )
     seeds = range(1000, 1000 + N_SIMULATED_PEOPLE)
-    simulated = map_threads(lambda seed: describe_clip(simulated_clip(seed), recipe, folder), seeds, None)
+    simulated = map_threads(lambda seed: clip_features(simulated_clip(seed), recipe, folder), seeds, None)
     return [*(part for parts in real for part in parts), *simulated]

@@ -14,7 +14,7 @@ import pytest
 
 import ictal
 from ictal.errors import IctalError, IctalWarning, LabelError, OptionError
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recordings.writing import write_edf
 

@@ -11,7 +11,7 @@ import pytest
 import ictal
 from ictal.cli.main import ictal as root_command
 from ictal.recordings.writing import write_edf
-from ictal.reports.review.server import ReviewServer
+from ictal.review.server import ReviewServer
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,7 +53,7 @@ def test_the_examples_run_as_written(page, run_ictal, tmp_path, monkeypatch):
     monkeypatch.setattr(ReviewServer, "serve", add_a_seizure)
     monkeypatch.setattr("webbrowser.open", bool)
     monkeypatch.setenv("LOGNAME", "reader")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 1)
     names, printed = {}, None
 
     for language, code in blocks(read(page)):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ictal import __version__
 from ictal.errors import IctalError, IctalWarning, OptionError
@@ -23,8 +23,6 @@ try:
 except ImportError:
     raise OptionError("--cluster needs Dask. Install it with: pip install 'ictal[cluster]'") from None
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_S = 5.0
 """How long the scheduler may take to answer, and its first worker to appear."""
@@ -35,7 +33,9 @@ REPLACE_WORKERS_S = 120.0
 _task = threading.local()
 
 
-def map_cluster(job: Callable[[Item], Result], items: Sequence[Item], address: str) -> Iterator[Result]:
+def map_cluster[Item, Result](
+    job: Callable[[Item], Result], items: Sequence[Item], address: str
+) -> Iterator[Result]:
     """Yield `job(item)` in order, with a few tasks in flight for each of the cluster's threads."""
     with _connect(address) as client:
         # Scattered data dies with the worker that holds it. The scheduler can run a task again.

@@ -6,12 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from ictal.errors import OptionError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int], None]
 """Told the name of a stage, how many of its jobs are done, and how many there are."""
@@ -20,13 +16,15 @@ Progress = Callable[[str, int, int], None]
 def count_threads(jobs: int | None) -> int:
     """Return `jobs`, or for None the number of cores that this process may use."""
     if jobs is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if jobs < 1:
         raise OptionError(f"jobs must be at least 1, got {jobs}.")
     return jobs
 
 
-def map_threads(job: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
+def map_threads[Item, Result](
+    job: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
+) -> Iterator[Result]:
     """Yield `job(item)` in order. Only a few jobs run ahead, so that unread results stay few."""
     n_threads = count_threads(jobs)
     if n_threads == 1:
@@ -57,7 +55,9 @@ class Workers:
     cluster: str | None = None
     progress: Progress | None = None
 
-    def map(self, job: Callable[[Item], Result], items: Iterable[Item], stage: str) -> Iterator[Result]:
+    def map[Item, Result](
+        self, job: Callable[[Item], Result], items: Iterable[Item], stage: str
+    ) -> Iterator[Result]:
         """Yield `job(item)` in order. On a cluster, jobs and items must pickle and paths be absolute."""
         pending = list(items)
         if self.cluster:

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import ictal
 from ictal.errors import IctalWarning
-from ictal.events.szcore import format_events
 from ictal.files import write_text
+from ictal.labels.szcore import format_events
 from ictal.recordings.writing import write_edf
 
 

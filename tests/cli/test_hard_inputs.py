@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ictal
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.recordings.writing import write_edf
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

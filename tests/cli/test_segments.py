@@ -110,7 +110,7 @@ def test_copies_inflate_plain_folds_only_and_figures_match_scikit_learn(run_icta
     assert summary["accuracy"] == metrics.accuracy_score(true, predicted) < 0.7 < 0.85 < plain.accuracy
     assert (summary["n_folds"], summary["n_groups"]) == (10, 40)
     assert summary["confusion_matrix"] == metrics.confusion_matrix(true, predicted).tolist()
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(true, predicted)
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(true, predicted, average=None)
     figures = [
         [own[key] for own in summary["classes"]] for key in ("precision", "sensitivity", "specificity", "f1")
     ]

@@ -10,9 +10,9 @@ import pytest
 
 from ictal.datasets.study import load_study
 from ictal.errors import IctalWarning, LabelError
-from ictal.events.decisions import Finding, ReviewWriter, review_path
 from ictal.events.event import Event
-from ictal.events.receipts import Receipt, digest, write_receipt
+from ictal.labels.decisions import Finding, ReviewWriter, review_path
+from ictal.outputs.receipts import Receipt, digest, write_receipt
 
 EVENTS = "onset\tduration\teventType\n10\t20\tsz\n"
 

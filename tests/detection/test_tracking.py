@@ -55,9 +55,9 @@ def test_an_onset_is_announced_as_soon_as_it_is_sure_and_the_end_once_no_gap_can
 
 def test_an_event_names_its_leading_channels_and_its_peak():
     scores = np.array([0.6, 0.75, 0.6, 0.6, 0.6, 0.1], np.float32)
-    leaders = np.array([[2, 0, -1]] * 4 + [[2, 0, 1], [1, -1, -1]], np.int16)
+    top_channels = np.array([[2, 0, -1]] * 4 + [[2, 0, 1], [1, -1, -1]], np.int16)
 
-    (event,) = find_events(scores, EventRule(threshold=0.5), leaders, "abc")
+    (event,) = find_events(scores, EventRule(threshold=0.5), top_channels, "abc")
 
     assert (event.channels, event.confidence) == (("c", "a"), 0.75)
 

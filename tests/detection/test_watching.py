@@ -9,7 +9,7 @@ import pytest
 
 import ictal
 from ictal.detection import watching
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.recordings.recording import Channel
 from ictal.recordings.writing import write_edf
 

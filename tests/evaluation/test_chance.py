@@ -9,10 +9,11 @@ import pytest
 import ictal
 from ictal.evaluation.splits import Fold, Split
 from ictal.events.event import Event
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.recordings.writing import write_edf
 
-SEEDS = range(4)
+# One study's AUROC has a standard deviation of 0.048, so the tolerance is over three standard errors.
+SEEDS = range(10)
 DURATION_S = 900
 
 
@@ -54,9 +55,9 @@ def test_the_same_check_catches_a_split_that_shuffles_windows(studies, monkeypat
         ignored = [Event(onset_s=second, duration_s=1, kind="ignore") for second in seconds.tolist()]
         return replace(one, source=replace(one.source, events=(*one.events, *ignored)))
 
-    def shuffle_windows(_, described):
+    def shuffle_windows(_, stored):
         halves = np.random.default_rng(0).permutation(DURATION_S).reshape(2, -1)
-        train, test = (tuple(without(one, half) for one in described) for half in halves)
+        train, test = (tuple(without(one, half) for one in stored) for half in halves)
         return [Fold(name="shuffled", train=train, test=test)]
 
     monkeypatch.setattr(Split, "divide", shuffle_windows)

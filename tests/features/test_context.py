@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ictal.features.context import BACKGROUND_HISTORY_S, Background, Timeline
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, SlidingWindow
 
 
 @pytest.fixture
@@ -16,7 +16,9 @@ def test_means_over_time_leave_out_what_is_not_judged(features):
     series = np.ascontiguousarray(features[:60].T)
 
     expected = np.stack([np.nanmean(series[..., at - 7 : at + 3], axis=-1) for at in range(10, 50)], axis=-1)
-    assert Timeline(series, ~np.isnan(series[0]), 10, 50).mean(-7, 2) == pytest.approx(expected, abs=1e-6)
+    assert SlidingWindow(series, ~np.isnan(series[0]), 10, 50).mean(-7, 2) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9])

@@ -12,7 +12,7 @@ from ictal.datasets.segments import Segments
 from ictal.errors import OptionError
 from ictal.estimators import AutoregressiveAIC
 from ictal.events.event import Event, covered_seconds
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.gaidar2020 import band_pass
 from ictal.recipes.recipe import TrainingRows
@@ -113,11 +113,11 @@ def test_a_windows_features_are_finite_and_bit_identical_in_any_batch(variant):
     windows_uv = simulated(np.random.default_rng(0), 5, 21, 2, 250.5).reshape(7, 3, -1)
     windows_uv[0, 0] = 4
 
-    whole = recipe.describe(windows_uv, 250.5)
+    whole = recipe.extract_features(windows_uv, 250.5)
 
     assert np.isfinite(whole).all()
-    assert np.array_equal(recipe.describe(windows_uv[4:5, 1:2], 250.5), whole[4:5, 1:2])
-    assert np.isfinite(recipe.describe(windows_uv[..., :8], 250.5)).all()
+    assert np.array_equal(recipe.extract_features(windows_uv[4:5, 1:2], 250.5), whole[4:5, 1:2])
+    assert np.isfinite(recipe.extract_features(windows_uv[..., :8], 250.5)).all()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def training_rows(rows, classes, weights, n_channels=1):
 def test_the_recipe_keeps_the_coefficients_of_the_order_that_aic_prefers():
     windows = lfilter([1], [1, -0.5, 0.4, -0.3], np.random.default_rng(0).normal(size=(30, 2, 500)))
     recipe = get_recipe("rajendran2019", {"classifier": "naive_bayes"})
-    rows = recipe.describe(windows.astype(np.float32), 100).reshape(30, -1)
+    rows = recipe.extract_features(windows.astype(np.float32), 100).reshape(30, -1)
 
     step = recipe.fit(training_rows(rows, np.arange(30) % 2, np.ones(30), n_channels=2), seed=0, n_threads=1)
 

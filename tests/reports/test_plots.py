@@ -84,6 +84,6 @@ def test_a_page_that_cannot_be_drawn_says_why(spike, options, cause):
 
 
 def test_pages_and_exports_load_without_matplotlib():
-    code = "import sys, ictal.reports.index, ictal.events.exports; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, ictal.reports.index, ictal.detection.exports; sys.exit('matplotlib' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -16,7 +16,7 @@ from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
 from ictal.training.fitting import _inner_folds, fit_detector
-from ictal.training.planning import describe_study
+from ictal.training.planning import store_study
 
 RATE_HZ = 100
 START = datetime(2021, 3, 1, 9)
@@ -36,8 +36,8 @@ def write(path, events, *, seed, subject="rat", duration_s=60, flat=slice(0), st
     return LabelledRecording(path=path, name=path.name, subject=subject, events=events)
 
 
-def describe(recordings, recipe="default"):
-    return describe_study(recordings, get_recipe(recipe), workers=Workers(jobs=1))
+def extract_features(recordings, recipe="default"):
+    return store_study(recordings, get_recipe(recipe), workers=Workers(jobs=1))
 
 
 @pytest.mark.parametrize(("trained", "matters"), [([2], False), ([1, 2], False), ([0, 1, 2], True)])
@@ -52,8 +52,8 @@ def test_an_earlier_files_signal_counts_only_if_that_file_is_trained_on(trained,
             )
             for at in range(3)
         ]
-        with describe(recordings) as (described, _):
-            return fit_detector([described[at] for at in trained]).digest()
+        with extract_features(recordings) as (stored, _):
+            return fit_detector([stored[at] for at in trained]).digest()
 
     assert (model(10) != model(11)) == matters
 
@@ -65,8 +65,8 @@ def test_the_background_still_carries_between_files_that_are_trained_on(tmp_path
             write(tmp_path / f"{at}.edf", seizures(30), seed=at, start=start)
             for at, start in enumerate(starts)
         ]
-        with describe(recordings) as (described, _):
-            return fit_detector(described[trained]).probe_rows
+        with extract_features(recordings) as (stored, _):
+            return fit_detector(stored[trained]).probe_rows
 
     assert np.isnan(probes(0, slice(1, 3))).sum() < np.isnan(probes(3600, slice(1, 3))).sum()
 
@@ -88,8 +88,8 @@ def test_inner_folds_keep_copies_together_whatever_their_subjects_and_labels(n_o
         write(tmp_path / f"{at}.edf", seizures(20), seed=at + 1, subject=str(at)) for at in range(n_others)
     ]
 
-    with describe([original, copy, *others], "kumar2022") as (described, _):
-        parts, folds = _inner_folds(described, 3)
+    with extract_features([original, copy, *others], "kumar2022") as (stored, _):
+        parts, folds = _inner_folds(stored, 3)
 
     assert len(set(folds)) > 1
     assert {len(own) for own in folds_of_each_second(parts, folds).values()} == {1}
@@ -98,8 +98,8 @@ def test_inner_folds_keep_copies_together_whatever_their_subjects_and_labels(n_o
 def test_seconds_that_cannot_be_judged_are_not_background_in_the_prevalence(tmp_path):
     recording = write(tmp_path / "a.edf", seizures(20), seed=0, duration_s=400, flat=slice(60, 360))
 
-    with describe([recording], "kumar2022") as (described, _):
-        detector = fit_detector(described)
+    with extract_features([recording], "kumar2022") as (stored, _):
+        detector = fit_detector(stored)
 
     assert detector.calibration.intercept == pytest.approx(math.log(20 / 80), abs=0.03)
 
@@ -108,16 +108,16 @@ def test_a_subject_whose_only_seizure_cannot_be_judged_gets_no_inner_fold(tmp_pa
     seen = write(tmp_path / "a.edf", seizures(5, 35), seed=0)
     unseen = write(tmp_path / "b.edf", seizures(20), seed=1, subject="unplugged", flat=slice(10, 50))
 
-    with describe([seen, unseen], "kumar2022") as (described, _):
-        parts, folds = _inner_folds(described, 3)
+    with extract_features([seen, unseen], "kumar2022") as (stored, _):
+        parts, folds = _inner_folds(stored, 3)
 
     assert {fold for part, fold in zip(parts, folds, strict=True) if part.subject == "rat"} == {0, 1}
 
 
 def test_the_parts_of_one_long_recording_do_not_grow_in_number_with_its_seizures(tmp_path):
     """Each part is labelled and judged in arrays of the whole recording's length."""
-    with describe([write(tmp_path / "a.edf", (), seed=0)], "kumar2022") as ((described,), _):
-        week = replace(described, n_seconds=600_000, stop_s=600_000)
+    with extract_features([write(tmp_path / "a.edf", (), seed=0)], "kumar2022") as ((stored,), _):
+        week = replace(stored, n_seconds=600_000, stop_s=600_000)
 
     def divide(n_seizures):
         events = seizures(*range(100, 600_000, 600_000 // n_seizures))

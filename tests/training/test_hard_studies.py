@@ -14,14 +14,14 @@ from ictal.datasets.continuity import Continued
 from ictal.datasets.study import load_study
 from ictal.detection import batch, describing
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recipes import RECIPES
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.edf import EdfRecording
 from ictal.recordings.montage import Derivation
 from ictal.recordings.writing import write_edf
-from ictal.training.planning import describe_study
+from ictal.training.planning import store_study
 from ictal.training.sampling import draw_sample
 
 SEIZURE = ictal.Event(onset_s=20, duration_s=20)
@@ -42,8 +42,8 @@ def write(path, labels=("EEG",), *, rate_hz=100, seizure=SEIZURE, seed=0, gain=1
     return path
 
 
-def describe(folder, recipe="default"):
-    return describe_study(load_study(folder).recordings, get_recipe(recipe), workers=Workers(jobs=1))
+def extract_features(folder, recipe="default"):
+    return store_study(load_study(folder).recordings, get_recipe(recipe), workers=Workers(jobs=1))
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -77,8 +77,8 @@ def test_a_slow_channel_with_an_unknown_name_is_not_taken_for_eeg(tmp_path):
         [edfio.EdfSignal(data, hz, label=label, physical_dimension="uV") for label, data, hz in signals]
     ).write(tmp_path / "rat.edf")
 
-    with describe(tmp_path) as (described, problems):
-        assert ([part.channels for part in described], problems) == ([("EEG",)], [])
+    with extract_features(tmp_path) as (stored, problems):
+        assert ([part.channels for part in stored], problems) == ([("EEG",)], [])
 
 
 def test_a_named_channel_that_no_recording_has_is_refused(tmp_path):
@@ -94,7 +94,7 @@ def test_a_recipe_of_fixed_channels_says_which_it_leaves_out(tmp_path):
 
     with (
         pytest.warns(IctalWarning, match=r"F3-C3.*reduced\.edf"),
-        describe(tmp_path, "kumar2022") as (parts, _),
+        extract_features(tmp_path, "kumar2022") as (parts, _),
     ):
         assert [part.channels for part in parts] == [("C3-P3",)] * 2
 
@@ -162,7 +162,7 @@ def test_a_file_may_grow_while_it_is_read_but_not_change(grows, tmp_path, monkey
         [path], tmp_path / "out", ictal.Detector.bundled(), workers=Workers(jobs=1)
     )
     path.write_bytes(original)
-    with describe(path.parent) as (_, problems):
+    with extract_features(path.parent) as (_, problems):
         assert ["changed while" in problem for problem in problems] == ([] if grows else [True])
 
     assert isinstance(outcome, batch.Outcome if grows else RecordingError)
@@ -183,7 +183,9 @@ def test_long_windows_are_described_a_few_at_a_time_with_the_same_bits(monkeypat
     montage = [Derivation(name, index, None) for index, name in enumerate("abcd")]
 
     def features():
-        return describing.Describer(get_recipe("gaidar2020"), 500, montage, [500] * 4).describe(source, 0, 60)
+        return describing.FeatureExtractor(
+            get_recipe("gaidar2020"), 500, montage, [500] * 4
+        ).extract_features(source, 0, 60)
 
     at_once = features()
     peak_at_once = peak_bytes(features)
@@ -195,7 +197,9 @@ def test_long_windows_are_described_a_few_at_a_time_with_the_same_bits(monkeypat
 
 def test_sampling_many_parts_of_a_long_recording_does_not_hold_its_length_for_each(tmp_path):
     write(tmp_path / "a.edf")
-    with describe(tmp_path, "kumar2022") as ((described,), _):
-        parts = [replace(described, n_seconds=10**6).excerpt(0, 60)] * 40
+    with extract_features(tmp_path, "kumar2022") as ((stored,), _):
+        parts = [replace(stored, n_seconds=10**6).excerpt(0, 60)] * 40
 
-        assert peak_bytes(lambda: draw_sample(parts, max_rows=100, scout=None, seed=0, n_threads=1)) < 10**7
+        assert (
+            peak_bytes(lambda: draw_sample(parts, max_rows=100, first_pass=None, seed=0, n_threads=1)) < 10**7
+        )

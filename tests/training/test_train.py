@@ -6,13 +6,13 @@ import pytest
 import ictal
 from ictal.datasets.study import load_study
 from ictal.errors import IctalWarning, TrainingError
-from ictal.events.szcore import format_events
+from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recipes.default import Default
 from ictal.recordings.writing import write_edf
-from ictal.training.described import detect_described
+from ictal.training.feature_store import detect_stored
 from ictal.training.fitting import fit_detector
-from ictal.training.planning import describe_study
+from ictal.training.planning import store_study
 from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_seconds
 from ictal.training.tuning import HeldOut, calibrate
 
@@ -36,14 +36,14 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def described(study):
-    with describe_study(load_study(study).recordings, Default(), workers=Workers(jobs=1)) as (parts, _):
+def stored(study):
+    with store_study(load_study(study).recordings, Default(), workers=Workers(jobs=1)) as (parts, _):
         yield parts
 
 
 @pytest.fixture(scope="module")
-def detector(described):
-    return fit_detector(described)
+def detector(stored):
+    return fit_detector(stored)
 
 
 def test_a_trained_model_finds_a_new_persons_seizures(detector):
@@ -52,14 +52,14 @@ def test_a_trained_model_finds_a_new_persons_seizures(detector):
     assert [event.onset_s for event in found.events] == pytest.approx([120, 400], abs=6)
 
 
-def test_stored_features_give_the_bits_of_detect(detector, described):
-    stored, direct = (
-        detect_described(detector, described[0]),
-        ictal.detect(described[0].source.path, detector),
+def test_stored_features_give_the_bits_of_detect(detector, stored):
+    cached, direct = (
+        detect_stored(detector, stored[0]),
+        ictal.detect(stored[0].source.path, detector),
     )
 
-    assert np.array_equal(stored.scores, direct.scores)
-    assert stored.events == direct.events
+    assert np.array_equal(cached.scores, direct.scores)
+    assert cached.events == direct.events
 
 
 def test_the_command_gives_the_same_model_on_any_number_of_threads(run_ictal, study, detector, tmp_path):
@@ -95,28 +95,26 @@ def relabelled(part, *events):
     return replace(part, source=replace(part.source, events=events))
 
 
-def test_training_needs_a_seizure_outside_the_ignored_spans(described):
+def test_training_needs_a_seizure_outside_the_ignored_spans(stored):
     ignored = ictal.Event(onset_s=100, duration_s=60, kind="ignore")
 
     with pytest.raises(TrainingError, match="no seizure"):
-        fit_detector([relabelled(described[0], SEIZURES[0], ignored)])
+        fit_detector([relabelled(stored[0], SEIZURES[0], ignored)])
 
 
-def test_an_excerpt_keeps_its_look_ahead_clear_of_what_follows(described):
-    assert np.flatnonzero(label_seconds(described[0].excerpt(50, 300)) != UNUSED)[[0, -1]].tolist() == [
+def test_an_excerpt_keeps_its_look_ahead_clear_of_what_follows(stored):
+    assert np.flatnonzero(label_seconds(stored[0].excerpt(50, 300)) != UNUSED)[[0, -1]].tolist() == [
         50,
         290,
     ]
 
 
 @pytest.mark.parametrize("mined", [False, True])
-def test_a_bounded_sample_keeps_every_seizure_second_and_weighs_as_much_as_the_whole(
-    described, detector, mined
-):
-    scout = detector.step if mined else None
-    whole = draw_sample(described, max_rows=10**6, scout=scout, seed=0, n_threads=1)
+def test_a_bounded_sample_keeps_every_seizure_second_and_weighs_as_much_as_the_whole(stored, detector, mined):
+    first_pass = detector.step if mined else None
+    whole = draw_sample(stored, max_rows=10**6, first_pass=first_pass, seed=0, n_threads=1)
     samples = [
-        draw_sample(described, max_rows=900, scout=scout, seed=seed, n_threads=1) for seed in range(12)
+        draw_sample(stored, max_rows=900, first_pass=first_pass, seed=seed, n_threads=1) for seed in range(12)
     ]
 
     assert np.bincount(whole.classes).tolist() == [3 * 540 * 2, 3 * 60 * 2]
@@ -125,11 +123,11 @@ def test_a_bounded_sample_keeps_every_seizure_second_and_weighs_as_much_as_the_w
     assert mean_weights == pytest.approx(np.bincount(whole.classes, whole.weights), rel=0.04)
 
 
-def test_mining_keeps_what_looks_like_a_seizure_and_rejected_events_are_always_kept(described, detector):
-    def n_seizure_like(kind, scout):
+def test_mining_keeps_what_looks_like_a_seizure_and_rejected_events_are_always_kept(stored, detector):
+    def n_seizure_like(kind, first_pass):
         marked = [replace(SEIZURES[1], kind=kind)] if kind else []
-        parts = [relabelled(part, SEIZURES[0], *marked) for part in described]
-        sample = draw_sample(parts, max_rows=600, scout=scout, seed=0, n_threads=1)
+        parts = [relabelled(part, SEIZURES[0], *marked) for part in stored]
+        sample = draw_sample(parts, max_rows=600, first_pass=first_pass, seed=0, n_threads=1)
         return (detector.step.apply(sample.rows[sample.classes == 0])[:, 1] > 0.5).sum()
 
     assert n_seizure_like(None, None) < 50
@@ -141,8 +139,8 @@ def test_calibration_recovers_the_true_odds_at_another_prevalence():
     rng = np.random.default_rng(0)
     is_seizure = rng.random(100_000) < 0.5
     # Between unit normals at -0.75 and 0.75, the log-likelihood ratio is 1.5 times the value.
-    evidence = rng.normal(np.where(is_seizure, 0.75, -0.75)).astype(np.float32)
+    log_odds = rng.normal(np.where(is_seizure, 0.75, -0.75)).astype(np.float32)
 
-    line = calibrate([HeldOut(evidence, np.where(is_seizure, SEIZURE, 0).astype(np.int8))], prevalence=0.003)
+    line = calibrate([HeldOut(log_odds, np.where(is_seizure, SEIZURE, 0).astype(np.int8))], prevalence=0.003)
 
     assert (line.slope, line.intercept) == pytest.approx((1.5, np.log(0.003 / 0.997)), abs=0.04)

@@ -48,11 +48,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print aligned columns, never cut or wrapped, so that they can be piped."""
     lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    say("\n".join("  ".join(map(str.ljust, line, widths, strict=False)).rstrip() for line in lines))
 
 
 @contextmanager
-def workers_with_progress(jobs: int | None, cluster: str | None = None) -> Iterator["Workers"]:
+def workers_with_progress(jobs: int | None, cluster: str | None = None) -> Iterator[Workers]:
     """Yield workers that draw a bar for each stage, if stderr is a terminal."""
     from ictal.parallel import Workers
 

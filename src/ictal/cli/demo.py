@@ -20,9 +20,9 @@ def demo(out: Path) -> None:
     from ictal.detection.batch import detect_files
     from ictal.detection.detector import Detector
     from ictal.parallel import Workers
-    from ictal.recordings.simulator import simulate
     from ictal.recordings.writing import write_edf
     from ictal.reports.index import write_index
+    from ictal.simulation.simulator import simulate
 
     simulated = simulate(_DURATION_S, seed=2027, start=datetime(2020, 1, 1, 22))
     path = out / "ictal-simulated.edf"

@@ -106,12 +106,12 @@ def _has_index(folder: Path) -> bool:
 
 
 def report_outcome(
-    outcome: "Outcome", *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
+    outcome: Outcome, *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
 ) -> None:
     """Write a recording's report and exports, and say what was found."""
+    from ictal.detection.exports import export_events, stale_exports
     from ictal.events.clock import format_length
-    from ictal.events.exports import export_events, stale_exports
-    from ictal.events.receipts import REPORT_SUFFIX, events_path, output_path
+    from ictal.outputs.receipts import REPORT_SUFFIX, events_path, output_path
 
     found, recording = outcome.detection, outcome.recording
     report_path = output_path(outcome.stem, REPORT_SUFFIX)

@@ -61,7 +61,7 @@ def inspect(
     finish(list(dict.fromkeys(errors)))
 
 
-def _rows(overview: "Overview", shows_path: bool) -> Iterable[Sequence[str]]:
+def _rows(overview: Overview, shows_path: bool) -> Iterable[Sequence[str]]:
     from ictal.events.clock import format_elapsed
     from ictal.events.event import of_kind
 
@@ -92,7 +92,7 @@ def _seconds(durations_s: Iterable[float]) -> str:
     return f"{round(sum(durations_s), 1):.10g} s"
 
 
-def _summary(overviews: Sequence["Overview"]) -> str:
+def _summary(overviews: Sequence[Overview]) -> str:
     entries = [overview.entry for overview in overviews]
     seizures = [event for overview in overviews for _, event in overview.seizures or ()]
     hours = sum(entry.recording.duration_s for entry in entries if entry.recording) / 3600

@@ -40,6 +40,15 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"ictal.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:
+            # click suggests only the commands that are loaded, and these load on first use.
+            raise click.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
@@ -84,7 +93,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        ictal(sys.argv[1:], prog_name="ictal")
+        # Given no arguments, click expands *.edf on Windows, whose shells do not.
+        ictal(prog_name="ictal")
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             # Scratch files are gone by now. A normal exit would wait for threads that are still fitting.

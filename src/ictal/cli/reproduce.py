@@ -30,7 +30,7 @@ def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> 
     from ictal.reports.papers import headline, shown_rows, write_reproduction
 
     with workers_with_progress(jobs) as workers:
-        found = import_module(f"ictal.evaluation.papers.{name}").reproduce(data, seed, workers)
+        found = import_module(f"ictal.papers.{name}").reproduce(data, seed, workers)
     write_reproduction(found, out)
     say("\n".join(filter(None, [found.title, found.stand_in, found.data])))
     for table in found.tables:

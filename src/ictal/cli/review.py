@@ -24,11 +24,11 @@ def review(folder: Path, port: int, reviewer: str | None, no_browser: bool) -> N
     import threading
     import webbrowser
 
-    from ictal.reports.review.server import ReviewServer
+    from ictal.review.server import ReviewServer
 
     try:
         reviewer = reviewer or getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         raise click.UsageError("This account has no login name. Give --reviewer NAME.") from None
     server = ReviewServer(folder, reviewer=reviewer, port=port)
     say(server.url)

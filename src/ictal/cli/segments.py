@@ -88,8 +88,8 @@ def predict(
 ) -> None:
     """Print each clip's class and probabilities, or write them to --out."""
     from ictal.datasets.segments import find_clips
-    from ictal.events.tables import format_table
     from ictal.files import write_text
+    from ictal.labels.tables import format_table
     from ictal.training.segments import SegmentClassifier
 
     classifier = SegmentClassifier.load(model)
@@ -164,7 +164,7 @@ def evaluate(
     finish(clips.problems)
 
 
-def _load(data: Path, recipe: str, options: dict[str, str], **reading: Any) -> "Segments":
+def _load(data: Path, recipe: str, options: dict[str, str], **reading: Any) -> Segments:
     from ictal.datasets.segments import load_segments
     from ictal.recipes.catalogue import get_segment_recipe
 

@@ -1,11 +1,9 @@
 """The options that say how loosely a detection may match a seizure."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 _HELP = {
     "before": "A detection this long before a seizure still finds it. [default: 30]",
@@ -15,7 +13,7 @@ _HELP = {
 }
 
 
-def tolerance_options(command: Command) -> Command:
+def tolerance_options[Command: Callable[..., Any]](command: Command) -> Command:
     """Add `--before-s`, `--after-s`, `--merge-s` and `--split-s`."""
     for name, text in reversed(_HELP.items()):
         command = click.option(f"--{name}-s", type=float, metavar="S", help=text)(command)

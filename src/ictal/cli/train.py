@@ -48,7 +48,7 @@ def train(
     from ictal.datasets.study import load_study
     from ictal.events.event import of_kind
     from ictal.recipes.catalogue import get_recipe
-    from ictal.training.train import describe_labelled, fit_each
+    from ictal.training.train import fit_each, store_labelled
 
     if per_subject:
         shared.require_writable(out)
@@ -60,19 +60,19 @@ def train(
         say(f"{data / path.relative_to(data.absolute())}: no labels; left out")
     with (
         workers_with_progress(jobs, cluster) as workers,
-        describe_labelled(
+        store_labelled(
             study,
             method,
             channels=channels,
             unit=unit,
             workers=workers,
             scratch=out if per_subject else out.parent,
-        ) as (described, problems),
+        ) as (stored, problems),
     ):
         for problem in problems:
             complain(problem)
         groups = defaultdict(list)
-        for part in described:
+        for part in stored:
             name = re.sub(r"[^\w .-]", lambda odd: quote(os.fsencode(odd[0]), safe=""), part.subject)
             groups[out / f"{name}.ictal" if per_subject else out].append(part)
         results = fit_each(list(groups.values()), seed=seed, workers=workers)

@@ -81,7 +81,7 @@ def _stop_requests() -> Iterator[Callable[[], bool]]:
         restore()
 
 
-def _as_json(notice: "Notice") -> str:
+def _as_json(notice: Notice) -> str:
     event = notice.event
     return json.dumps(
         {
@@ -95,7 +95,7 @@ def _as_json(notice: "Notice") -> str:
     )
 
 
-def _as_text(notice: "Notice") -> str:
+def _as_text(notice: Notice) -> str:
     event = notice.event
     if notice.change == "started":
         clock = f" ({notice.onset_clock:%Y-%m-%d %H:%M:%S})" if notice.onset_clock else ""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.errors import ChannelError, LabelError, RecordingError
-from ictal.events.tables import read_table, read_text
+from ictal.labels.tables import read_table, read_text
 from ictal.recordings.montage import eeg_montage
 from ictal.recordings.reading import read
 
@@ -96,7 +96,7 @@ def _read_mat(path: Path) -> tuple[NDArray[Any], float | None]:
     from scipy.io import loadmat
 
     try:
-        variables = loadmat(path, simplify_cells=True)
+        variables = loadmat(path, simplify_cells=True, spmatrix=False)
     except Exception as error:
         # SciPy reports damage, and the HDF5-based version 7.3, by many kinds of error.
         raise RecordingError(f"{path} can't be read ({error}). Save it from MATLAB with -v7.") from None

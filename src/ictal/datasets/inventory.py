@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ictal.datasets.own_labels import OwnLabels, fit_events
-from ictal.datasets.sheet_labels import TIMES, SheetLabels, SubjectLabels, label_from_sheet
 from ictal.errors import IctalError, LabelError, OptionError
 from ictal.events.event import Event
+from ictal.labels.own_labels import OwnLabels, fit_events
+from ictal.labels.sheet_labels import TIMES, SheetLabels, SubjectLabels, label_from_sheet
 from ictal.recordings.reading import find_recordings, read
 from ictal.recordings.recording import Recording
 
@@ -125,7 +125,7 @@ def _given_labels(
         return SheetLabels({}, (), {})
     if not labels.is_dir():
         return label_from_sheet(labels, recordings, times=times, is_whole_study=is_whole_study)
-    from ictal.events.decisions import reviewed_labels
+    from ictal.labels.decisions import reviewed_labels
 
     reviewed = {path.resolve(): events for path, events in reviewed_labels(labels).items()}
     if not reviewed:

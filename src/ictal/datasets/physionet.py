@@ -64,7 +64,7 @@ class Download:
         # Ranges and hashes refer to the bytes as stored, so nothing may be compressed on the way.
         self._session.headers.update({"Accept-Encoding": "identity", "User-Agent": f"ictal/{__version__}"})
 
-    def __enter__(self) -> "Download":
+    def __enter__(self) -> Download:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ictal.datasets.clips import SUFFIXES, Clip, read_clip
 from ictal.errors import IctalWarning, LabelError, OptionError, RecordingError
-from ictal.events.tables import read_table
 from ictal.files import PathLike
+from ictal.labels.tables import read_table
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1.0, 1e6
 

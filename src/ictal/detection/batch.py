@@ -8,15 +8,15 @@ from typing import Any
 
 from ictal import __version__
 from ictal.datasets.continuity import Continued, link_recordings
-from ictal.detection.describing import require_unchanged
 from ictal.detection.detect import detect_continued
 from ictal.detection.detector import Detector
+from ictal.detection.extraction import require_unchanged
 from ictal.detection.outputs import load_detection, require_replaceable, save_detection, write_scores
 from ictal.detection.result import Detection
 from ictal.errors import IctalError, LabelError, OptionError, RecordingError
-from ictal.events.receipts import events_path, private_folder, read_receipt, wrote
-from ictal.events.szcore import event_stem
 from ictal.files import clearing_abandoned
+from ictal.labels.szcore import event_stem
+from ictal.outputs.receipts import events_path, private_folder, read_receipt, wrote
 from ictal.parallel import Workers, count_threads
 from ictal.recordings.reading import find_recordings, read
 from ictal.recordings.recording import Recording

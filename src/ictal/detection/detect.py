@@ -69,10 +69,10 @@ def detect_continued(
         scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s)
     except ChannelError as error:
         raise ChannelError(f"{recording.name}: {error}") from None
-    channels = scorer.describer.channels
+    channels = scorer.extractor.channels
     scores = np.empty((len(channels) if detector.separate_channels else 1, n_seconds), dtype=np.float32)
-    turn_s = scorer.describer.chunk_s * n_threads
-    turn_values = turn_s * len(channels) * scorer.describer.n_features
+    turn_s = scorer.extractor.chunk_s * n_threads
+    turn_values = turn_s * len(channels) * scorer.extractor.n_features
     round_s = turn_s * max(_FEWEST_CHUNKS_PER_THREAD, _VALUES_PER_ROUND // turn_values)
     for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
         update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)

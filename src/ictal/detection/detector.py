@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
-from ictal.detection.describing import MIN_RATE_HZ
+from ictal.detection.extraction import MIN_RATE_HZ
 from ictal.detection.tracking import EventRule
 from ictal.errors import ChannelError
 from ictal.files import PathLike
@@ -39,9 +39,9 @@ class Calibration:
         if not (0 < self.slope < 1e6 and abs(self.intercept) < 1e6):
             raise ValueError(f"{self} needs a positive slope, and both numbers under a million.")
 
-    def probabilities(self, evidence: NDArray[np.float32]) -> NDArray[np.float32]:
-        log_odds = np.clip(self.slope * evidence.astype(np.float64) + self.intercept, -80, 80)
-        return np.asarray(1 / (1 + np.exp(-log_odds)), dtype=np.float32)
+    def probabilities(self, log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
+        calibrated = np.clip(self.slope * log_odds.astype(np.float64) + self.intercept, -80, 80)
+        return np.asarray(1 / (1 + np.exp(-calibrated)), dtype=np.float32)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -83,7 +83,7 @@ class Detector:
         return self.rule.threshold
 
     @staticmethod
-    def load(path: PathLike) -> "Detector":
+    def load(path: PathLike) -> Detector:
         """Read a model file. Raises `ModelError` if it is damaged, or from a newer ictal."""
         stored = read_model(path, task="recordings")
         try:
@@ -116,7 +116,7 @@ class Detector:
 
     @staticmethod
     @cache
-    def bundled() -> "Detector":
+    def bundled() -> Detector:
         """Return the model that comes with ictal, for human scalp EEG."""
         return Detector.load(BUNDLED_PATH)
 
@@ -146,7 +146,7 @@ class Detector:
             training_hashes=self.training_hashes,
         )
 
-    def with_threshold(self, threshold: float | None) -> "Detector":
+    def with_threshold(self, threshold: float | None) -> Detector:
         """Return a copy with another threshold, or for None the detector itself."""
         return (
             self if threshold is None else replace(self, rule=replace(self.rule, threshold=float(threshold)))
@@ -181,7 +181,7 @@ class Detector:
         *,
         threshold: float | None = None,
         channels: Sequence[str] | None = None,
-    ) -> "Stream":
+    ) -> Stream:
         """Start detecting in live signal. `rate_hz` is one rate, or one for each of `labels`."""
         from ictal.detection.stream import Stream
 

@@ -13,7 +13,9 @@ import numpy as np
 from ictal.detection.result import Detection
 from ictal.errors import LabelError
 from ictal.events.event import Event
-from ictal.events.receipts import (
+from ictal.files import replacing, write_text
+from ictal.labels.szcore import format_events
+from ictal.outputs.receipts import (
     SCORES_SUFFIX,
     Receipt,
     digest,
@@ -23,8 +25,6 @@ from ictal.events.receipts import (
     write_receipt,
     wrote,
 )
-from ictal.events.szcore import format_events
-from ictal.files import replacing, write_text
 
 _LINES_PER_WRITE = 20_000
 

@@ -44,6 +44,6 @@ class Detection:
 
     def to_mne(self) -> Any:
         """Return the events as `mne.Annotations`."""
-        from ictal.events.exports import to_mne_annotations
+        from ictal.detection.exports import to_mne_annotations
 
         return to_mne_annotations(self.events, self.start)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detection.channels import Montage
-from ictal.detection.describing import Describer, Features, Source
 from ictal.detection.detector import Detector
-from ictal.detection.judging import Verdicts, judge, seconds_per_chunk
+from ictal.detection.extraction import FeatureExtractor, Features, Source
+from ictal.detection.prediction import Predictions, predict, seconds_per_chunk
 from ictal.detection.tracking import EventTracker
 from ictal.events.event import Event
 from ictal.parallel import map_threads
@@ -50,13 +50,13 @@ class Scorer:
         self, detector: Detector, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
     ) -> None:
         self._detector, self._recipe = detector, detector.recipe
-        self.describer = Describer(detector.recipe, detector.rate_hz, montage, source_rates_hz)
-        channels = self.describer.channels
+        self.extractor = FeatureExtractor(detector.recipe, detector.rate_hz, montage, source_rates_hz)
+        channels = self.extractor.channels
         alone = [slice(index, index + 1) for index in range(len(channels))]
         self._subjects = alone if detector.separate_channels else [slice(None)]
         self._trackers = [EventTracker(detector.rule, channels[subject]) for subject in self._subjects]
-        self.described_s = max(earliest_s, -self._recipe.history_s)
-        self._features = self.describer.blank(self.described_s + self._recipe.history_s)
+        self.extracted_s = max(earliest_s, -self._recipe.history_s)
+        self._features = self.extractor.blank(self.extracted_s + self._recipe.history_s)
         self._scored_s = 0
         self._events: list[Event] = []
 
@@ -67,13 +67,13 @@ class Scorer:
 
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
         """Describe the seconds up to `stop_s`, and score all that have context. `last` ends the signal."""
-        spans = _cut(self.described_s, stop_s, self.describer.chunk_s, n_threads)
+        spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
         fresh = map_threads(
-            lambda span: self.describer.describe(source, *span), spans, _at_most(n_threads, spans)
+            lambda span: self.extractor.extract_features(source, *span), spans, _at_most(n_threads, spans)
         )
-        ending = self.describer.blank(self._recipe.future_s if last else 0)
+        ending = self.extractor.blank(self._recipe.future_s if last else 0)
         features = np.concatenate([self._features, *fresh, ending]) if spans or last else self._features
-        self.described_s = max(self.described_s, stop_s)
+        self.extracted_s = max(self.extracted_s, stop_s)
         first_s = self._scored_s
         own_scores = self._score(features, n_threads)
         scores = np.fmax.reduce(own_scores)
@@ -95,12 +95,12 @@ class Scorer:
     def _score(self, features: Features, n_threads: int) -> NDArray[np.float32]:
         context_s = self._recipe.history_s + self._recipe.future_s
         origin_s = self._scored_s - self._recipe.history_s
-        channels = self.describer.channels
+        channels = self.extractor.channels
 
-        def judge_span(span: tuple[int, int]) -> list[Verdicts]:
+        def predict_span(span: tuple[int, int]) -> list[Predictions]:
             around = features[span[0] : span[1] + context_s]
             return [
-                judge(
+                predict(
                     self._recipe,
                     self._detector.step,
                     around[:, subject],
@@ -112,12 +112,14 @@ class Scorer:
 
         scores = np.empty((len(self._subjects), max(0, len(features) - context_s)), dtype=np.float32)
         spans = _cut(0, scores.shape[1], seconds_per_chunk(len(channels[self._subjects[0]])), n_threads)
-        for (start, stop), verdicts in zip(
-            spans, map_threads(judge_span, spans, _at_most(n_threads, spans)), strict=True
+        for (start, stop), predictions in zip(
+            spans, map_threads(predict_span, spans, _at_most(n_threads, spans)), strict=True
         ):
-            for own, tracker, (evidence, leaders) in zip(scores, self._trackers, verdicts, strict=True):
-                own[start:stop] = self._detector.calibration.probabilities(evidence)
-                tracker.push(own[start:stop], leaders)
+            for own, tracker, (log_odds, top_channels) in zip(
+                scores, self._trackers, predictions, strict=True
+            ):
+                own[start:stop] = self._detector.calibration.probabilities(log_odds)
+                tracker.push(own[start:stop], top_channels)
         return scores
 
 

@@ -43,11 +43,11 @@ class Stream:
         rates_hz *= len(labels) if len(rates_hz) == 1 else 1
         self._scorer = Scorer(detector, detector.montage(labels, channels), rates_hz)
         self._buffers = {
-            indices[0]: _Buffer(rate, indices) for rate, indices in self._scorer.describer.groups.items()
+            indices[0]: _Buffer(rate, indices) for rate, indices in self._scorer.extractor.groups.items()
         }
         self._closed = False
         self.used = tuple(sorted(index for buffer in self._buffers.values() for index in buffer.indices))
-        self.channels = self._scorer.describer.channels
+        self.channels = self._scorer.extractor.channels
 
     @property
     def events(self) -> tuple[Event, ...]:
@@ -73,7 +73,7 @@ class Stream:
         ]
         for buffer, piece in zip(self._buffers.values(), pieces, strict=True):
             buffer.append(piece)
-        return self._advance(self._whole_seconds() - self._scorer.describer.reach_s, last=False)
+        return self._advance(self._whole_seconds() - self._scorer.extractor.reach_s, last=False)
 
     def close(self) -> Update:
         """Score the last seconds, and end the event that is still open."""
@@ -90,7 +90,7 @@ class Stream:
     def _advance(self, stop_s: int, *, last: bool) -> Update:
         update = self._scorer.advance(self, stop_s, last=last)
         for buffer in self._buffers.values():
-            buffer.forget_before(self._scorer.described_s - self._scorer.describer.reach_s)
+            buffer.forget_before(self._scorer.extracted_s - self._scorer.extractor.reach_s)
         return update
 
 

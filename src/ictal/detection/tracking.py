@@ -50,7 +50,7 @@ class _Stretch:
     peak: float = 0.0
     votes: dict[int, int] = field(default_factory=dict)
 
-    def absorb(self, later: "_Stretch") -> None:
+    def absorb(self, later: _Stretch) -> None:
         self.stop_s, self.peak = later.stop_s, max(self.peak, later.peak)
         for channel, n_votes in later.votes.items():
             self.votes[channel] = self.votes.get(channel, 0) + n_votes
@@ -68,13 +68,13 @@ class EventTracker:
         self._started: list[Event] = []
         self._ended: list[Event] = []
 
-    def push(self, scores: NDArray[np.float32], leaders: NDArray[np.int16] | None = None) -> None:
+    def push(self, scores: NDArray[np.float32], top_channels: NDArray[np.int16] | None = None) -> None:
         """Take the next seconds' probabilities and, to name an event's channels, their leading channels."""
         above = np.concatenate([[False], scores >= self._rule.edge_threshold, [False]])
         for start, stop in np.flatnonzero(above[1:] != above[:-1]).reshape(-1, 2).tolist():
             run = _Stretch(self._now_s + start, self._now_s + stop, float(scores[start:stop].max()))
-            if leaders is not None:
-                run.votes = _count_votes(leaders[start:stop])
+            if top_channels is not None:
+                run.votes = _count_votes(top_channels[start:stop])
             self._add(run)
         self._now_s += len(scores)
         if self._rising and self._rising.stop_s < self._now_s:
@@ -128,21 +128,21 @@ class EventTracker:
         )
 
 
-def _count_votes(leaders: NDArray[np.int16]) -> dict[int, int]:
+def _count_votes(top_channels: NDArray[np.int16]) -> dict[int, int]:
     """Give each second's first channel four votes, the next two and the third one."""
-    shares = np.broadcast_to(4 >> np.arange(leaders.shape[1]), leaders.shape)
-    totals = np.bincount(leaders.ravel() + 1, shares.ravel())[1:]
+    shares = np.broadcast_to(4 >> np.arange(top_channels.shape[1]), top_channels.shape)
+    totals = np.bincount(top_channels.ravel() + 1, shares.ravel())[1:]
     return {int(channel): int(totals[channel]) for channel in np.flatnonzero(totals)}
 
 
 def find_events(
     scores: NDArray[np.float32],
     rule: EventRule,
-    leaders: NDArray[np.int16] | None = None,
+    top_channels: NDArray[np.int16] | None = None,
     channels: Sequence[str] = (),
 ) -> list[Event]:
     """Return the events in a whole series of probabilities, one per second."""
     tracker = EventTracker(rule, channels)
-    tracker.push(scores, leaders)
+    tracker.push(scores, top_channels)
     tracker.close()
     return tracker.take_news()[1]

@@ -37,7 +37,7 @@ class BinnedNaiveBayes(ProbabilityClassifier):
         return self
 
     def _bins(self, features: Floats) -> Indices:
-        return np.column_stack(list(map(np.digitize, features.T, self.cuts_)))
+        return np.column_stack(list(map(np.digitize, features.T, self.cuts_, strict=False)))
 
     def _probabilities(self, features: Floats) -> Floats:
         return np.asarray(self.counts_.predict_proba(self._bins(features)))

@@ -67,7 +67,7 @@ class CascadeForwardClassifier(MarginClassifier):
         self.hidden_weights_, self.output_weights_ = problem.unpack(self._descend(problem, start))
         return self
 
-    def _descend(self, problem: "CascadeProblem", weights: Floats) -> Floats:
+    def _descend(self, problem: CascadeProblem, weights: Floats) -> Floats:
         bayesian = self.training == "bayesian"
         self.alpha_, self.beta_, damping = (0.01, 1.0, 0.005) if bayesian else (0.0, 1.0, 0.001)
 

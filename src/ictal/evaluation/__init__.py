@@ -1,1 +1,1 @@
-"""Splits, cross-validation and the papers' tables."""
+"""Splits, cross-validation, and scoring any detector against labels."""

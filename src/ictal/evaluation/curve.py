@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from ictal.detection.tracking import find_events
 from ictal.evaluation.held_out import Tested
-from ictal.recipes.recipe import log_odds
+from ictal.recipes.recipe import logit
 from ictal.scoring.events import EventCounts, Tolerances, count_events
 from ictal.scoring.summary import Scores
 from ictal.scoring.windows import mark_seconds
@@ -29,7 +29,7 @@ def sweep(tested: Sequence[Tested], scores: Scores, tolerances: Tolerances) -> l
     background = seconds[~is_seizure & ~np.isnan(seconds)]
     if not len(background):
         return []
-    ends = log_odds(np.array([np.quantile(background, _LOWEST_QUANTILE), np.nanmax(seconds)], dtype=float))
+    ends = logit(np.array([np.quantile(background, _LOWEST_QUANTILE), np.nanmax(seconds)], dtype=float))
     judged_days = {row["subject"]: (row["hours"] - row["hours_not_judged"]) / 24 for row in scores.subjects}
     points = []
     for threshold in expit(np.linspace(ends[0], ends[1], _N_THRESHOLDS)).tolist():

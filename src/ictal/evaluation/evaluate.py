@@ -21,7 +21,7 @@ from ictal.recipes.recipe import Recipe
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.intervals import bootstrap_interval
 from ictal.scoring.summary import FIGURES, defined, summarise
-from ictal.training.train import describe_labelled
+from ictal.training.train import store_labelled
 
 
 def evaluate(
@@ -116,11 +116,11 @@ def cross_validate(
     scratch: Path | None,
 ) -> Evaluation:
     """Do the work of `evaluate`. `scratch` holds the features meanwhile."""
-    with describe_labelled(study, recipe, channels=channels, unit=unit, workers=workers, scratch=scratch) as (
-        described,
+    with store_labelled(study, recipe, channels=channels, unit=unit, workers=workers, scratch=scratch) as (
+        stored,
         problems,
     ):
-        tested, folds = run_folds(split.divide(described), seed=seed, workers=workers)
+        tested, folds = run_folds(split.divide(stored), seed=seed, workers=workers)
     if not tested:
         reasons = [f"{fold.name}: {fold.skipped}" for fold in folds]
         raise TrainingError("\n".join([*problems, "No fold can be trained.", *reasons]))

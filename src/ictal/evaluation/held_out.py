@@ -14,10 +14,10 @@ from ictal.evaluation.result import FoldReport
 from ictal.evaluation.splits import Fold, in_study_order
 from ictal.events.clock import HOUR_S
 from ictal.events.event import Event
+from ictal.events.spans import Span, cut
 from ictal.parallel import Workers
-from ictal.scoring.spans import Span, cut
 from ictal.scoring.summary import Comparison
-from ictal.training.described import Described, detect_described
+from ictal.training.feature_store import StoredFeatures, detect_stored
 from ictal.training.fitting import fit_detector
 
 
@@ -44,7 +44,7 @@ class Tested:
             start=self.detection.start,
         )
 
-    def followed_by(self, later: "Tested") -> "Tested":
+    def followed_by(self, later: Tested) -> Tested:
         """Join the next step in the same recording. An event that crosses the cut becomes one again."""
         events, new = list(self.detection.events), list(later.detection.events)
         if events and new and events[-1].end_s == new[0].onset_s:
@@ -92,14 +92,14 @@ def _run_fold(fold: Fold, *, seed: int, n_threads: int) -> list[Tested] | str:
     except TrainingError as error:
         return str(error)
     return [
-        Tested(one.source, detect_described(detector, one), (_span(one),), detector.rule) for one in fold.test
+        Tested(one.source, detect_stored(detector, one), (_span(one),), detector.rule) for one in fold.test
     ]
 
 
-def _span(one: Described) -> Span:
+def _span(one: StoredFeatures) -> Span:
     """Return the time in use. The last whole second takes the recording's odd fraction with it."""
     return one.first_s, one.duration_s if one.stop_s == one.n_seconds else one.stop_s
 
 
-def _hours(described: Sequence[Described]) -> float:
-    return sum(stop - start for start, stop in map(_span, described)) / HOUR_S
+def _hours(stored: Sequence[StoredFeatures]) -> float:
+    return sum(stop - start for start, stop in map(_span, stored)) / HOUR_S

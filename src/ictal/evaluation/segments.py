@@ -16,7 +16,7 @@ from ictal.files import PathLike
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_segment_recipe
 from ictal.recipes.recipe import Recipe
-from ictal.training.segment_rows import DescribedSegments, describe_segments
+from ictal.training.segment_rows import SegmentFeatures, segment_features
 from ictal.training.segments import fit_segments
 
 
@@ -111,12 +111,12 @@ def evaluate_segments(
     segments = as_segments(data, rate_hz)
     given = None if groups is None else read_groups(groups, segments.paths)
     related = None if plain_folds else group_related(segments.clips, given)
-    described = describe_segments(segments, method, workers=workers)
-    return cross_validate(described, groups=related, n_folds=n_folds, seed=seed, workers=workers)
+    stored = segment_features(segments, method, workers=workers)
+    return cross_validate(stored, groups=related, n_folds=n_folds, seed=seed, workers=workers)
 
 
 def cross_validate(
-    described: DescribedSegments,
+    stored: SegmentFeatures,
     *,
     groups: NDArray[np.intp] | None = None,
     n_folds: int = 10,
@@ -124,7 +124,7 @@ def cross_validate(
     workers: Workers | None = None,
 ) -> SegmentEvaluation:
     """Score each clip by a model fitted on the other folds. Without `groups`, every clip is its own."""
-    segments, pool = described.segments, workers or Workers()
+    segments, pool = stored.segments, workers or Workers()
     numbers = np.arange(len(segments.clips)) if groups is None else groups
     folds = assign_folds(segments, numbers, n_folds, seed)
     tested = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
@@ -132,14 +132,14 @@ def cross_validate(
     def score(held_out: NDArray[np.intp]) -> NDArray[np.float64]:
         others = np.setdiff1d(np.arange(len(folds)), held_out)
         n_threads = pool.threads_per_job(len(tested))
-        model = fit_segments(described, others, groups=numbers, seed=seed, n_threads=n_threads)
-        return model.score_rows([described.rows[index] for index in held_out])
+        model = fit_segments(stored, others, groups=numbers, seed=seed, n_threads=n_threads)
+        return model.score_rows([stored.rows[index] for index in held_out])
 
     probabilities = np.empty((len(folds), len(segments.class_names)))
     probabilities[np.concatenate(tested)] = np.concatenate(list(pool.map(score, tested, "Folds")))
     return SegmentEvaluation(
         segments=segments,
-        recipe=described.recipe,
+        recipe=stored.recipe,
         probabilities=probabilities,
         folds=folds,
         groups=numbers,

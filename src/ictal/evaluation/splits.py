@@ -11,8 +11,8 @@ from itertools import accumulate, pairwise
 from ictal.errors import IctalWarning, OptionError, TrainingError
 from ictal.events.clock import HOUR_S
 from ictal.events.event import of_kind
-from ictal.scoring.spans import merge, spans_of
-from ictal.training.described import Described
+from ictal.events.spans import merge, spans_of
+from ictal.training.feature_store import StoredFeatures
 from ictal.training.linking import link
 
 SPLITS = ("subject", "record", "time")
@@ -29,8 +29,8 @@ class Fold:
     """One model's training and test data. `skipped` says why there is no such model."""
 
     name: str
-    train: tuple[Described, ...]
-    test: tuple[Described, ...]
+    train: tuple[StoredFeatures, ...]
+    test: tuple[StoredFeatures, ...]
     skipped: str | None = None
 
 
@@ -57,34 +57,34 @@ class Split:
         if self.folds is not None and self.step_hours is not None:
             raise OptionError("--folds and --step-hours both set the length of a step. Give one of them.")
 
-    def divide(self, described: Sequence[Described]) -> list[Fold]:
+    def divide(self, stored: Sequence[StoredFeatures]) -> list[Fold]:
         """Return the folds. No fold trains on a copy of what it tests."""
-        _warn_of_copies(described)
+        _warn_of_copies(stored)
         n_folds = self.folds or DEFAULT_FOLDS
         if self.kind == "subject":
-            return _by_subject(described, n_folds)
+            return _by_subject(stored, n_folds)
         return [
             fold
-            for subject, own in _of_each_subject(described)
+            for subject, own in _of_each_subject(stored)
             for fold in (_by_record(subject, own, n_folds) if self.kind == "record" else _by_time(own, self))
         ]
 
 
-def in_study_order(described: Iterable[Described]) -> list[Described]:
+def in_study_order(stored: Iterable[StoredFeatures]) -> list[StoredFeatures]:
     """Sort recordings by subject, and then by time."""
-    return [one for _, own in _of_each_subject(described) for one in _in_time_order(own)[0]]
+    return [one for _, own in _of_each_subject(stored) for one in _in_time_order(own)[0]]
 
 
-def _of_each_subject(described: Iterable[Described]) -> list[tuple[str, list[Described]]]:
+def _of_each_subject(stored: Iterable[StoredFeatures]) -> list[tuple[str, list[StoredFeatures]]]:
     subjects = defaultdict(list)
-    for one in described:
+    for one in stored:
         subjects[one.subject].append(one)
     return sorted(subjects.items())
 
 
-def _in_time_order(described: Iterable[Described]) -> tuple[list[Described], bool]:
+def _in_time_order(stored: Iterable[StoredFeatures]) -> tuple[list[StoredFeatures], bool]:
     """Sort one subject's recordings by their starts, or if those can't be right by name. Say if by start."""
-    by_name = sorted(described, key=lambda one: _natural(one.source.name))
+    by_name = sorted(stored, key=lambda one: _natural(one.source.name))
     distinct = {one.fingerprint: one for one in reversed(by_name)}.values()
     starts = {one.source.name: one.start for one in by_name if one.start is not None}
     if len(starts) < len(by_name):
@@ -101,9 +101,9 @@ def _natural(name: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def _warn_of_copies(described: Sequence[Described]) -> None:
+def _warn_of_copies(stored: Sequence[StoredFeatures]) -> None:
     names = defaultdict(list)
-    for one in described:
+    for one in stored:
         names[one.fingerprint].append(one.source.name)
     for copies in names.values():
         if len(copies) > 1:
@@ -111,19 +111,21 @@ def _warn_of_copies(described: Sequence[Described]) -> None:
             warnings.warn(message, IctalWarning, stacklevel=2)
 
 
-def _linked(described: Sequence[Described], keys: Sequence[Iterable[Hashable]]) -> list[list[Described]]:
+def _linked(
+    stored: Sequence[StoredFeatures], keys: Sequence[Iterable[Hashable]]
+) -> list[list[StoredFeatures]]:
     """Group recordings that share a key, directly or through others, in order of first appearance."""
     groups = defaultdict(list)
-    for leader, one in zip(link(keys), described, strict=True):
+    for leader, one in zip(link(keys), stored, strict=True):
         groups[leader].append(one)
     return list(groups.values())
 
 
-def _has_seizures(group: Iterable[Described]) -> bool:
+def _has_seizures(group: Iterable[StoredFeatures]) -> bool:
     return any(of_kind(one.events, "seizure") for one in group)
 
 
-def _deal(groups: Sequence[list[Described]], n_folds: int, prefix: str) -> list[Fold]:
+def _deal(groups: Sequence[list[StoredFeatures]], n_folds: int, prefix: str) -> list[Fold]:
     """Deal groups to folds in turn, those with seizures first, so that each fold has its share."""
     ordered = sorted(groups, key=lambda group: not _has_seizures(group))
     n_folds = min(n_folds, len(groups))
@@ -138,8 +140,8 @@ def _deal(groups: Sequence[list[Described]], n_folds: int, prefix: str) -> list[
     ]
 
 
-def _by_subject(described: Sequence[Described], n_folds: int) -> list[Fold]:
-    ordered = sorted(described, key=lambda one: (one.subject, one.source.name))
+def _by_subject(stored: Sequence[StoredFeatures], n_folds: int) -> list[Fold]:
+    ordered = sorted(stored, key=lambda one: (one.subject, one.source.name))
     # Two names that share a recording are most likely one person.
     groups = _linked(ordered, [(one.subject, one.fingerprint) for one in ordered])
     if len(groups) < 2:
@@ -152,8 +154,8 @@ def _by_subject(described: Sequence[Described], n_folds: int) -> list[Fold]:
     return _deal(groups, n_folds, "")
 
 
-def _by_record(subject: str, described: Sequence[Described], n_folds: int) -> list[Fold]:
-    ordered, is_dated = _in_time_order(described)
+def _by_record(subject: str, stored: Sequence[StoredFeatures], n_folds: int) -> list[Fold]:
+    ordered, is_dated = _in_time_order(stored)
     keys: list[list[Hashable]] = [[one.fingerprint] for one in ordered]
     for index, (first, second) in enumerate(pairwise(ordered)):
         if is_dated and _share_a_seizure(first, second):
@@ -170,7 +172,7 @@ def _by_record(subject: str, described: Sequence[Described], n_folds: int) -> li
     return _deal(groups, n_folds, f"{subject}, ")
 
 
-def _share_a_seizure(first: Described, second: Described) -> bool:
+def _share_a_seizure(first: StoredFeatures, second: StoredFeatures) -> bool:
     return (
         first.start is not None
         and second.start is not None
@@ -180,10 +182,10 @@ def _share_a_seizure(first: Described, second: Described) -> bool:
     )
 
 
-def _by_time(described: Sequence[Described], split: Split) -> list[Fold]:
+def _by_time(stored: Sequence[StoredFeatures], split: Split) -> list[Fold]:
     """Lay a subject's recordings end to end, and test each step on a model of all that came before it."""
-    subject = described[0].subject
-    ordered, is_dated = _in_time_order(described)
+    subject = stored[0].subject
+    ordered, is_dated = _in_time_order(stored)
     if not is_dated:
         message = f"{subject}: start dates are missing or overlap, so recordings are taken in order of name."
         warnings.warn(message, IctalWarning, stacklevel=2)
@@ -197,7 +199,7 @@ def _by_time(described: Sequence[Described], split: Split) -> list[Fold]:
         _SEAM_S,
     )
 
-    def between(first_s: int, stop_s: int) -> Iterator[Described]:
+    def between(first_s: int, stop_s: int) -> Iterator[StoredFeatures]:
         for one, offset_s in zip(ordered, offsets_s, strict=True):
             first, stop = max(0, first_s - offset_s), min(one.n_seconds, stop_s - offset_s)
             if first < stop:

@@ -1,1 +1,1 @@
-"""What a seizure is; label files, event files and review decisions."""
+"""What a seizure is, and arithmetic on time: spans, clocks, and files that follow each other."""

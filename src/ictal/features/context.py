@@ -18,7 +18,7 @@ BACKGROUND_HISTORY_S = (N_BACKGROUND_BLOCKS + 2) * BLOCK_S
 Series = NDArray[np.float32]
 
 
-class Timeline:
+class SlidingWindow:
     """Series of shape (..., n_seconds), to be averaged around the seconds from index `start` to `stop`."""
 
     def __init__(self, series: Series, judged: NDArray[np.bool_], start: int, stop: int) -> None:

@@ -27,7 +27,7 @@ class FeatureSet(ABC):
         """Name the columns, for windows of this length."""
 
     @abstractmethod
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         """Map finite, C-contiguous rows (n_windows, n_samples) to (n_windows, n_features)."""
 
 
@@ -42,7 +42,7 @@ class Classic(FeatureSet):
             *(f"d{level}_energy" for level in range(6, 0, -1)),
         )
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         wave = measure_waveform(windows_uv)
         energies = db4_detail_energies(wave.centred, 6)
         spectrum = measure_spectrum(wave.centred, rate_hz, (*_LOWER_EDGES_HZ, 100.0))
@@ -61,7 +61,7 @@ class Default(FeatureSet):
     def names(self, n_samples: int) -> tuple[str, ...]:
         return rhythm.NAMES
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         return rhythm.rhythm_features(resample(windows_uv - windows_uv[:, :1], rate_hz, rhythm.RATE_HZ))
 
 
@@ -83,7 +83,7 @@ class Gaidar2020(FeatureSet):
             *("wavelet_entropy", "approximation_mean_absolute", "approximation_sd"),
         )
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         n_samples = windows_uv.shape[1]
         n_levels = min(max(1, round(math.log2(rate_hz / 13))), n_samples.bit_length() - 1)
         wave = measure_waveform(np.ascontiguousarray(windows_uv[:, : n_samples >> n_levels << n_levels]))
@@ -120,7 +120,7 @@ class Murugavel2016(FeatureSet):
             *(f"{band}_{statistic}" for band in ("a4", "d4", "d3", "d2", "d1") for statistic in statistics),
         )
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         wave = measure_waveform(windows_uv)
         spectrum = measure_spectrum(wave.centred, rate_hz, (*_LOWER_EDGES_HZ, 40.0))
         trimmed_mean, *quartiles = order_statistics(windows_uv, trim=0.05, quantiles=(0.25, 0.5, 0.75))
@@ -160,7 +160,7 @@ class Rajendran2019(FeatureSet):
     def names(self, n_samples: int) -> tuple[str, ...]:
         return tuple(f"ar_{lag}" for lag in range(1, self.order + 1))
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         return fit_ar(windows_uv, self.order, self.method)[0]
 
 
@@ -176,7 +176,7 @@ class Rajaguru2016(FeatureSet):
     def names(self, n_samples: int) -> tuple[str, ...]:
         return _sample_names(n_samples)
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
         return windows_uv
 
 
@@ -194,5 +194,5 @@ class Kumar2022(FeatureSet):
     def names(self, n_samples: int) -> tuple[str, ...]:
         return self._borrowed.names(n_samples)
 
-    def describe(self, windows_uv: Floats, rate_hz: float) -> Floats:
-        return self._borrowed.describe(windows_uv, rate_hz)
+    def extract_features(self, windows_uv: Floats, rate_hz: float) -> Floats:
+        return self._borrowed.extract_features(windows_uv, rate_hz)

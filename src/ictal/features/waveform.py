@@ -74,7 +74,7 @@ def order_statistics(windows: Floats, *, trim: float, quantiles: tuple[float, ..
     n_samples = windows.shape[1]
     ordered = np.sort(windows, axis=1)
     n_cut = int(trim * n_samples)
-    columns = [ordered[:, n_cut : n_samples - n_cut].astype(np.float64).mean(axis=1)]
+    columns: list[Floats] = [ordered[:, n_cut : n_samples - n_cut].astype(np.float64).mean(axis=1)]
     for quantile in quantiles:
         place = min(max(quantile * n_samples - 0.5, 0), n_samples - 1)
         below, above = ordered[:, [math.floor(place), math.ceil(place)]].T.astype(np.float64)
@@ -89,7 +89,7 @@ def higuchi_dimension(windows: Floats) -> Floats:
     _curve_lengths(windows, np.empty(windows.shape[1], windows.dtype), lengths)
     used = lengths > 0
     log_lags = np.where(used, -np.log(np.arange(1, n_lags + 1)), 0.0)
-    log_lags -= used * ratio(log_lags.sum(axis=1), used.sum(axis=1))[:, None]
+    log_lags -= used * ratio(log_lags.sum(axis=1), used.sum(axis=1, dtype=np.float64))[:, None]
     log_lengths = np.log(np.where(used, lengths, 1))
     return ratio((log_lags * log_lengths).sum(axis=1), (log_lags**2).sum(axis=1))
 

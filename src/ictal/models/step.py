@@ -20,7 +20,7 @@ class Step(ABC):
     """
 
     kind: ClassVar[str]
-    kinds: ClassVar[dict[str, type["Step"]]] = {}
+    kinds: ClassVar[dict[str, type[Step]]] = {}
 
     def __init_subclass__(cls, *, kind: str) -> None:
         cls.kind = kind

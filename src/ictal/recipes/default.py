@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.features.context import BACKGROUND_HISTORY_S, Timeline
+from ictal.features.context import BACKGROUND_HISTORY_S, SlidingWindow
 from ictal.features.rhythm import RATE_HZ, rhythm_features
 from ictal.models.step import Rows, Step
 from ictal.recipes.default_rows import AHEAD_S, NEEDS_BACKGROUND, columns_of, row_parts
-from ictal.recipes.recipe import Recipe, TrainingRows, log_odds, mean_of_judged
+from ictal.recipes.recipe import Recipe, TrainingRows, logit, mean_of_judged
 
 # Mostly ahead, since a seizure is marked from its first faint change, some seconds before it is plain.
 _SMOOTHING_S = (1, 4)
 _N_LEADING_CHANNELS = 3
-_LEADERS_SHARE = 0.6
+_TOP_SHARE = 0.6
 _HIDDEN_SHARE = 0.25
 
 
@@ -41,9 +41,9 @@ class Default(Recipe):
     max_rows = 240_000
     mines = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
-    evidence_context_s = _SMOOTHING_S
+    smoothing_context_s = _SMOOTHING_S
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         return rhythm_features(windows_uv)
 
     def rows(self, features: Rows, first_s: int, wanted: NDArray[np.intp], channels: Sequence[str]) -> Rows:
@@ -84,14 +84,14 @@ class Default(Recipe):
         rise = rows[:, :, _rising_columns()].max(axis=2)
         return np.asarray(probabilities * np.exp(np.nan_to_num(rise).astype(np.float64)))
 
-    def evidence(self, probabilities: NDArray[np.float64]) -> Rows:
-        by_channel = log_odds(probabilities).astype(np.float32)
+    def log_odds(self, probabilities: NDArray[np.float64]) -> Rows:
+        by_channel = logit(probabilities).astype(np.float32)
         leading = -np.sort(-by_channel, axis=1)[:, :_N_LEADING_CHANNELS]
         # The other channels have a say too: seizures spread, and a loose electrode does not.
-        pooled = _LEADERS_SHARE * mean_of_judged(leading) + (1 - _LEADERS_SHARE) * mean_of_judged(by_channel)
+        pooled = _TOP_SHARE * mean_of_judged(leading) + (1 - _TOP_SHARE) * mean_of_judged(by_channel)
         before_s, after_s = _SMOOTHING_S
         own = slice(before_s, len(pooled) - after_s)
-        smooth = Timeline(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
+        smooth = SlidingWindow(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
         return np.where(np.isnan(pooled[own]), np.nan, smooth)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ictal.features.context import BACKGROUND_HISTORY_S, Background, Series, Timeline
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, Series, SlidingWindow
 from ictal.features.patterns import neighbour_difference, spectral_change, spectral_peaks
 from ictal.features.rhythm import BANDS, LEVELS, NAMES
 
@@ -41,8 +41,8 @@ def row_parts(
     """Return the parts of the rows from index `start` to `stop`, each (n_columns, n_channels, n_seconds)."""
     series = np.ascontiguousarray(features[start - _BEHIND_S : stop + AHEAD_S].T)
     judged, span = ~np.isnan(series[0]), (_BEHIND_S, _BEHIND_S + stop - start)
-    near = Timeline(series, judged, *span).mean(-AHEAD_S, AHEAD_S)
-    summary = Timeline(series[_SUMMARY], judged, *span)
+    near = SlidingWindow(series, judged, *span).mean(-AHEAD_S, AHEAD_S)
+    summary = SlidingWindow(series[_SUMMARY], judged, *span)
     background = Background(features, first_s, first_s + start, first_s + stop)
     # A seizure raises the levels, so a low quantile of them resists a long one better than the median does.
     usual = np.concatenate([background.quantile(0.3, _LEVELS), background.quantile(0.5, _SHAPES)])
@@ -58,12 +58,12 @@ def row_parts(
         "shape": near[_SHAPES],
         # A seizure evolves smoothly; artefacts come in bursts.
         "trend": summary.mean(1, AHEAD_S) - summary.mean(-8, -1),
-        "jitter": Timeline(jitter, ~np.isnan(jitter[0]), *span).mean(-8, AHEAD_S),
+        "jitter": SlidingWindow(jitter, ~np.isnan(jitter[0]), *span).mean(-8, AHEAD_S),
         "range": summary.extreme(-AHEAD_S, AHEAD_S, np.fmax) - summary.extreme(-AHEAD_S, AHEAD_S, np.fmin),
-        "sustained": Timeline(series[_REGULARITY], judged, *span).mean(-16, AHEAD_S),
+        "sustained": SlidingWindow(series[_REGULARITY], judged, *span).mean(-16, AHEAD_S),
         "peaks": spectral_peaks(near[_BANDS]),
-        "change": Timeline(change, ~np.isnan(change[0]), *span).mean(-6, AHEAD_S),
-        "neighbours": Timeline(difference, judged, *span).mean(-AHEAD_S, AHEAD_S),
+        "change": SlidingWindow(change, ~np.isnan(change[0]), *span).mean(-6, AHEAD_S),
+        "neighbours": SlidingWindow(difference, judged, *span).mean(-AHEAD_S, AHEAD_S),
         "rise": rise,
         "band_rise": _strongest_bands(rise),
         "rising_peaks": spectral_peaks(rise[_BANDS]),

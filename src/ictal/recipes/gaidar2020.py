@@ -48,7 +48,7 @@ class Gaidar2020(Recipe):
     def preictal_s(self) -> float | None:
         return self.preictal or None
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         filtered = band_pass(windows_uv, rate_hz)[..., n_margin : windows_uv.shape[-1] - n_margin]
         features = extract_features(
             filtered, rate_hz, self.name, jobs=1, wavelet=self.wavelet, transform=self.transform

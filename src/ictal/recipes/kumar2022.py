@@ -33,7 +33,7 @@ class Kumar2022(Recipe):
     features: Literal["gaidar2020", "murugavel2016", "samples"] = "gaidar2020"
     gamma: float = 2.0
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         return extract_features(windows_uv, rate_hz, self.name, jobs=1, features=self.features)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:

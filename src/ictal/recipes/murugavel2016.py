@@ -44,7 +44,7 @@ class Murugavel2016(Recipe):
     scheme: Literal["hierarchical", "one_against_one", "one_against_rest"] = "hierarchical"
     kernel: Literal["rbf", "erbf", "polynomial", "linear"] = "rbf"
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         features = extract_features(windows_uv, rate_hz, self.name, jobs=1, subbands=self.subbands)
         if self.features == "all":
             return features

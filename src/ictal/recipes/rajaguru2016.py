@@ -43,7 +43,7 @@ class Rajaguru2016(Recipe):
         if self.components < 1:
             raise OptionError(f"Option components must be at least 1; got {self.components}.")
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         return extract_features(windows_uv, rate_hz, self.name, jobs=1)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:

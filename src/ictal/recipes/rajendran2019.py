@@ -57,7 +57,7 @@ class Rajendran2019(Recipe):
     def _n_pieces(self) -> int:
         return 10 if self.classifier == "elman" else 1
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         """Give each piece's coefficients. While the order is open: those of every order, then their AICs."""
         n_windows, n_channels, n_samples = windows_uv.shape
         length = max(2, n_samples // self._n_pieces)

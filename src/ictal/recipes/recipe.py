@@ -88,18 +88,18 @@ class Recipe(ABC):
     row_context_s: ClassVar[tuple[int, int]] = (0, 0)
     """Seconds of features before and after a second that `rows` reads."""
 
-    evidence_context_s: ClassVar[tuple[int, int]] = (0, 0)
-    """Seconds of scores before and after a second that `evidence` reads."""
+    smoothing_context_s: ClassVar[tuple[int, int]] = (0, 0)
+    """Seconds of scores before and after a second that `log_odds` reads."""
 
     @property
     def history_s(self) -> int:
         """Seconds of features before a second that its score depends on."""
-        return self.row_context_s[0] + self.evidence_context_s[0]
+        return self.row_context_s[0] + self.smoothing_context_s[0]
 
     @property
     def future_s(self) -> int:
         """Seconds of features after a second that its score depends on."""
-        return self.row_context_s[1] + self.evidence_context_s[1]
+        return self.row_context_s[1] + self.smoothing_context_s[1]
 
     @property
     def preictal_s(self) -> float | None:
@@ -112,7 +112,7 @@ class Recipe(ABC):
         return round(self.window_s * rate_hz) + 2 * n_margin, n_margin
 
     @abstractmethod
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         """Map finite windows (n, n_channels, n_samples) to finite features (n, n_channels, n_features).
 
         The first and last `n_margin` samples are the margin; whole clips have none. Runs on one thread.
@@ -141,13 +141,13 @@ class Recipe(ABC):
         """Return how strongly each channel shows a seizure, by which an event's channels are named."""
         return probabilities
 
-    def evidence(self, probabilities: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
+    def log_odds(self, probabilities: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
         """Pool the rows' seizure probabilities, (n_seconds, rows per second), into log-odds per second.
 
-        The input includes `evidence_context_s`, which the result leaves out. NaN marks a row, and in the
+        The input includes `smoothing_context_s`, which the result leaves out. NaN marks a row, and in the
         result a second, that can't be judged.
         """
-        return log_odds(mean_of_judged(probabilities))
+        return logit(mean_of_judged(probabilities))
 
 
 @lru_cache(maxsize=32)
@@ -155,7 +155,7 @@ def count_features(recipe: Recipe, rate_hz: float) -> int:
     """Return how many features the recipe gives one channel's window."""
     n_samples, n_margin = recipe.window_samples(rate_hz)
     window_uv = np.zeros((1, 1, max(1, n_samples)), dtype=np.float32)
-    return int(recipe.describe(window_uv, rate_hz, n_margin).shape[-1])
+    return int(recipe.extract_features(window_uv, rate_hz, n_margin).shape[-1])
 
 
 def check_step(
@@ -182,7 +182,7 @@ def mean_of_judged(values: Rows) -> Rows:
         return np.asarray(totals / judged.sum(axis=1), dtype=values.dtype)
 
 
-def log_odds(probabilities: Rows) -> Rows:
+def logit(probabilities: Rows) -> Rows:
     """Return finite log-odds, even for a classifier that is certain."""
     bounded = np.clip(probabilities, 1e-7, 1 - 1e-7)
     return np.asarray(np.log(bounded / (1 - bounded)))

@@ -35,7 +35,7 @@ class SegmentDefault(Recipe):
         """Return the length of a clip's pieces. Training on pieces shows what varies within one clip."""
         return n_samples // max(1, round(n_samples / _PIECE_SAMPLES))
 
-    def describe(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
+    def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         inner = windows_uv[:, :, n_margin : windows_uv.shape[2] - n_margin]
         features = np.hstack(texture_blocks(inner.reshape(-1, inner.shape[2])), dtype=np.float32)
         return features.reshape(*inner.shape[:2], -1)

@@ -1,1 +1,1 @@
-"""Files to microvolts, lazily; channel names; montages; the simulator."""
+"""Files and live sources to microvolts, lazily; channel names; montages."""

@@ -209,7 +209,7 @@ class Recording(ABC):
     @staticmethod
     def from_array(
         signal_uv: ArrayLike, rate_hz: float, labels: Sequence[str], *, start: datetime | None = None
-    ) -> "Recording":
+    ) -> Recording:
         """Wrap samples that are in memory or memory-mapped, without copying them.
 
         Parameters
@@ -225,7 +225,7 @@ class Recording(ABC):
         return _ArrayRecording(signal_uv, rate_hz, labels, start)
 
     @staticmethod
-    def from_mne(raw: Any) -> "Recording":
+    def from_mne(raw: Any) -> Recording:
         """Wrap an `mne.io.Raw`, preloaded or not. Channels marked as bad are left out."""
         from ictal.recordings.mne_formats import MneRecording
 

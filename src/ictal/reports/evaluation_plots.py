@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ictal.evaluation.result import Evaluation
 from ictal.events.clock import HOUR_S
+from ictal.events.spans import Span, spans_of
 from ictal.reports.page import drawable
 from ictal.scoring.burden import not_judged
-from ictal.scoring.spans import Span, spans_of
 from ictal.scoring.summary import Comparison, by_subject, pooled_roc
 
 _LABELLED, _FOUND, _SCORE, _FAINT, _UNSCORED = "#009e73", "#d55e00", "#0b5394", "#9db7d5", "#e4e4e4"

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from ictal.detection.outputs import load_detection
 from ictal.errors import IctalError
-from ictal.events.receipts import REPORT_SUFFIX, find_receipts, output_path
 from ictal.files import write_text
+from ictal.outputs.receipts import REPORT_SUFFIX, find_receipts, output_path
 from ictal.reports.page import Link, Paragraph, Table, render_page
 from ictal.reports.summary import SUMMARY_COLUMNS, UNREVIEWED, burden, summarise, top_confidence
 

@@ -58,7 +58,7 @@ class Picture:
     A `palette` of at most 16 colours, written as ``#rrggbb``, about halves the bytes of a line drawing.
     """
 
-    figure: "Figure"
+    figure: Figure
     caption: str = ""
     palette: Sequence[str] = ()
 
@@ -86,19 +86,19 @@ def drawable(name: str) -> str:
     return "".join(letter if letter.isprintable() and letter < "\u017f" else "?" for letter in name)
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the suffix of `path` names."""
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix.removeprefix("."))
 
 
-def _make_renderer(width: int, height: int, dpi: float) -> "RendererAgg":
+def _make_renderer(width: int, height: int, dpi: float) -> RendererAgg:
     from matplotlib.backends.backend_agg import RendererAgg
 
     return RendererAgg(width, height, dpi)  # type: ignore[no-untyped-call]
 
 
-def _encode_png(picture: Picture, renderer_for: Callable[[int, int, float], "RendererAgg"]) -> str:
+def _encode_png(picture: Picture, renderer_for: Callable[[int, int, float], RendererAgg]) -> str:
     from PIL import Image
 
     figure = picture.figure

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ictal.evaluation.papers.findings import (
+from ictal.files import write_text
+from ictal.labels.tables import format_table
+from ictal.papers.findings import (
     CLAIMED,
     LEAK_FREE,
     PAPERS_PROTOCOL,
@@ -21,8 +23,6 @@ from ictal.evaluation.papers.findings import (
     Reproduction,
     Spectra,
 )
-from ictal.events.tables import format_table
-from ictal.files import write_text
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure
 from ictal.reports.segments import plot_confusion
 

@@ -163,7 +163,7 @@ def draw_page(
     return figure
 
 
-def plot_overview(recording: Recording, detection: "Detection") -> Figure:
+def plot_overview(recording: Recording, detection: Detection) -> Figure:
     """Draw the probability over the whole recording, above a spectrogram of each hemisphere.
 
     Seconds that were not judged are grey. The spectrogram of a long recording is a sample: 1,200 windows of
@@ -198,7 +198,7 @@ def plot_overview(recording: Recording, detection: "Detection") -> Figure:
     return figure
 
 
-def _draw_probability(axes: Axes, detection: "Detection") -> None:
+def _draw_probability(axes: Axes, detection: Detection) -> None:
     peaks, step_s = peak_scores(detection.scores, WIDTH_PX)
     edges_s = np.arange(len(peaks) + 1) * step_s
     axes.fill_between(edges_s, np.append(peaks, peaks[-1:]), step="post", color="#55657a", linewidth=0.6)

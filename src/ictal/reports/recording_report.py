@@ -33,7 +33,7 @@ _MAX_PAGES_PER_EVENT = 6
 
 
 def write_report(
-    recording: Recording, detection: "Detection", path: PathLike, *, simulated: bool = False
+    recording: Recording, detection: Detection, path: PathLike, *, simulated: bool = False
 ) -> None:
     """Write one HTML file that opens offline.
 
@@ -73,7 +73,7 @@ def write_report(
     write_text(Path(path), render_page(f"Seizure detection: {name}", blocks))
 
 
-def _describe_overview(recording: Recording, detection: "Detection") -> str:
+def _describe_overview(recording: Recording, detection: Detection) -> str:
     text = f"Seizure probability (threshold {detection.threshold:.3g}), and the EEG's spectrum."
     if recording.duration_s > MAX_WINDOWS * WINDOW_S:
         step_s = recording.duration_s / MAX_WINDOWS
@@ -81,7 +81,7 @@ def _describe_overview(recording: Recording, detection: "Detection") -> str:
     return text
 
 
-def _list_events(recording: Recording, detection: "Detection", drawn: Sequence[int]) -> Iterator[Block]:
+def _list_events(recording: Recording, detection: Detection, drawn: Sequence[int]) -> Iterator[Block]:
     if not detection.events:
         if detection.not_judged_s >= len(detection.scores):
             yield Paragraph("Nothing could be judged, so seizures are not ruled out.", is_notice=True)

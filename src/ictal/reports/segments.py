@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ictal.evaluation.segments import SegmentEvaluation
-from ictal.events.tables import format_table
 from ictal.files import PathLike, write_text
+from ictal.labels.tables import format_table
 from ictal.reports.page import Block, Paragraph, Picture, Table, drawable, render_page, save_figure
 
 CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1")

@@ -21,18 +21,18 @@ UNREVIEWED = (
 )
 
 
-def burden(detection: "Detection") -> float | None:
+def burden(detection: Detection) -> float | None:
     """Return the fraction of the judged time that lies in events, or None if nothing was judged."""
     judged_s = len(detection.scores) - detection.not_judged_s
     return min(1, sum(event.duration_s for event in detection.events) / judged_s) if judged_s > 0 else None
 
 
-def top_confidence(detection: "Detection") -> float:
+def top_confidence(detection: Detection) -> float:
     """Return the confidence of the most confident event, or 0 if there is none."""
     return max((event.confidence or 0 for event in detection.events), default=0)
 
 
-def summarise(detection: "Detection") -> tuple[str, ...]:
+def summarise(detection: Detection) -> tuple[str, ...]:
     """Return the cells under `SUMMARY_COLUMNS`."""
     share = burden(detection)
     return (

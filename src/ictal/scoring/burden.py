@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.event import Event
-from ictal.events.szcore import MISSING
-from ictal.events.tables import format_table
+from ictal.events.spans import Span, cut, merge, spans_of
 from ictal.files import write_text
+from ictal.labels.szcore import MISSING
+from ictal.labels.tables import format_table
 from ictal.scoring.events import ratio
-from ictal.scoring.spans import Span, cut, merge, spans_of
 from ictal.scoring.summary import Comparison
 
 TABLES = ("burden_by_day.tsv", "burden_by_hour.tsv")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from ictal.errors import OptionError
 from ictal.events.clock import DAY_S
 from ictal.events.event import Event
-from ictal.scoring.spans import Span, cut, merge, spans_of, split
+from ictal.events.spans import Span, cut, merge, spans_of, split
 
 _GRID_HZ = 10
 
@@ -69,7 +69,7 @@ class EventCounts:
     duration_s: float = 0.0
     delays_s: tuple[float, ...] = ()
 
-    def __add__(self, other: "EventCounts") -> "EventCounts":
+    def __add__(self, other: EventCounts) -> EventCounts:
         return EventCounts(
             hits=self.hits + other.hits,
             misses=self.misses + other.misses,

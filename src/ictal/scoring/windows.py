@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.events.event import Event, Kind
-from ictal.scoring.spans import spans_of
+from ictal.events.spans import spans_of
 
 
 def mark_seconds(events: Iterable[Event], kind: Kind, n_seconds: int) -> NDArray[np.bool_]:

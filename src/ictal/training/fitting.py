@@ -15,13 +15,13 @@ from ictal.errors import TrainingError
 from ictal.events.event import Event, of_kind, union
 from ictal.models.step import Rows, Step
 from ictal.parallel import Progress, map_threads
-from ictal.training.described import Described, hide_other_files
+from ictal.training.feature_store import StoredFeatures, hide_other_files
 from ictal.training.linking import link
 from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_excerpt
 from ictal.training.tuning import HeldOut, calibrate, choose_rule
 
 _N_PROBES = 8
-_SCOUT_ROWS = 40_000
+_FIRST_PASS_ROWS = 40_000
 # Enough to mix the folds through a recording. Each stretch is labelled and judged at the whole one's length.
 _MOST_STRETCHES = 60
 
@@ -32,13 +32,13 @@ class Fit:
 
     step: Step
     probe_rows: Rows
-    held_out: list[tuple[Described, HeldOut]]
+    held_out: list[tuple[StoredFeatures, HeldOut]]
 
 
 def fit_detector(
-    described: Sequence[Described], *, seed: int = 0, n_threads: int = 1, progress: Progress | None = None
+    stored: Sequence[StoredFeatures], *, seed: int = 0, n_threads: int = 1, progress: Progress | None = None
 ) -> Detector:
-    """Train a detector, whose probabilities suit EEG with as much seizure as `described` has.
+    """Train a detector, whose probabilities suit EEG with as much seizure as `stored` has.
 
     Raises
     ------
@@ -46,7 +46,7 @@ def fit_detector(
         If there is no seizure, or no background, to learn from.
     """
     n_seizure = n_used = 0
-    for roles in map(label_excerpt, hide_other_files(described)):
+    for roles in map(label_excerpt, hide_other_files(stored)):
         n_seizure += int((roles == SEIZURE).sum())
         n_used += int((roles != UNUSED).sum())
     if n_seizure in (0, n_used):
@@ -56,7 +56,7 @@ def fit_detector(
             "Training needs both seizure and background."
         )
     prevalence = n_seizure / n_used
-    fit = cross_fit(described, seed=seed, n_threads=n_threads, progress=progress)
+    fit = cross_fit(stored, seed=seed, n_threads=n_threads, progress=progress)
     held_out = [scores for _, scores in fit.held_out]
     classes = {bool(found) for part in held_out for found in np.unique(part.roles[part.usable] == SEIZURE)}
     if len(classes) == 2:
@@ -66,14 +66,16 @@ def fit_detector(
         # Nothing could be held out. The classes were fitted with equal weight, so decide at even odds.
         calibration = Calibration(slope=1.0, intercept=math.log(prevalence / (1 - prevalence)))
         rule = EventRule(threshold=prevalence)
-    return assemble(described, fit, calibration, rule)
+    return assemble(stored, fit, calibration, rule)
 
 
-def assemble(described: Sequence[Described], fit: Fit, calibration: Calibration, rule: EventRule) -> Detector:
+def assemble(
+    stored: Sequence[StoredFeatures], fit: Fit, calibration: Calibration, rule: EventRule
+) -> Detector:
     """Return the detector for the channels of the recordings that it was fitted on."""
-    first = described[0]
-    named = [part for part in described if not part.any_scalp]
-    separate_channels = all(len(part.source.channels or ()) == 1 for part in described)
+    first = stored[0]
+    named = [part for part in stored if not part.any_scalp]
+    separate_channels = all(len(part.source.channels or ()) == 1 for part in stored)
     if first.recipe.layout != "per_channel" and not separate_channels:
         named = [first]
     return Detector(
@@ -82,20 +84,20 @@ def assemble(described: Sequence[Described], fit: Fit, calibration: Calibration,
         calibration=calibration,
         rule=rule,
         rate_hz=first.rate_hz,
-        any_scalp=any(part.any_scalp for part in described),
+        any_scalp=any(part.any_scalp for part in stored),
         channels=tuple(dict.fromkeys(name for part in named for name in part.channels)),
         separate_channels=separate_channels,
         probe_rows=fit.probe_rows,
-        training_hashes=tuple(sorted({part.recording_hash for part in described})),
+        training_hashes=tuple(sorted({part.recording_hash for part in stored})),
     )
 
 
 def cross_fit(
-    described: Sequence[Described], *, seed: int, n_threads: int, progress: Progress | None = None
+    stored: Sequence[StoredFeatures], *, seed: int, n_threads: int, progress: Progress | None = None
 ) -> Fit:
     """Sample rows, fit each inner fold and judge what it left out, then fit on all."""
-    recipe = described[0].recipe
-    parts, folds = _inner_folds(hide_other_files(described), recipe.tuning_folds)
+    recipe = stored[0].recipe
+    parts, folds = _inner_folds(hide_other_files(stored), recipe.tuning_folds)
     tuning_folds = sorted(set(folds)) if len(set(folds)) > 1 else []
 
     def tell(n_done: int) -> None:
@@ -103,14 +105,18 @@ def cross_fit(
             progress("Training", n_done, len(tuning_folds) + 2)
 
     tell(0)
-    scout = None
+    first_pass = None
     if recipe.mines:
-        rough = draw_sample(parts, max_rows=_SCOUT_ROWS, scout=None, seed=seed + 1, n_threads=n_threads)
-        scout = recipe.fit(rough.training_rows(parts, rough=True), seed=seed, n_threads=n_threads)
-    sample = draw_sample(parts, max_rows=recipe.max_rows, scout=scout, seed=seed, n_threads=n_threads)
+        rough = draw_sample(
+            parts, max_rows=_FIRST_PASS_ROWS, first_pass=None, seed=seed + 1, n_threads=n_threads
+        )
+        first_pass = recipe.fit(rough.training_rows(parts, rough=True), seed=seed, n_threads=n_threads)
+    sample = draw_sample(
+        parts, max_rows=recipe.max_rows, first_pass=first_pass, seed=seed, n_threads=n_threads
+    )
     tell(1)
     step = recipe.fit(sample.training_rows(parts), seed=seed, n_threads=n_threads)
-    held_out: list[tuple[Described, HeldOut]] = []
+    held_out: list[tuple[StoredFeatures, HeldOut]] = []
     for n_done, fold in enumerate(tuning_folds, start=2):
         tell(n_done)
         try:
@@ -126,16 +132,16 @@ def cross_fit(
     return Fit(step, (sample.rows[probes] + sample.rows[np.roll(probes, 1)]) / 2, held_out)
 
 
-def _hold_out(step: Step, part: Described) -> HeldOut:
-    return HeldOut(part.judge(step).evidence[part.first_s : part.stop_s].copy(), label_excerpt(part))
+def _hold_out(step: Step, part: StoredFeatures) -> HeldOut:
+    return HeldOut(part.predict(step).log_odds[part.first_s : part.stop_s].copy(), label_excerpt(part))
 
 
-def _inner_folds(described: Sequence[Described], n_folds: int) -> tuple[list[Described], list[int]]:
+def _inner_folds(stored: Sequence[StoredFeatures], n_folds: int) -> tuple[list[StoredFeatures], list[int]]:
     """Share out subjects; if only one has seizures, recordings; if only one does, its stretches.
 
     Copies of a recording stay together, and so do the subjects who share one.
     """
-    parts = list(described)
+    parts = list(stored)
     if n_folds < 2:
         return parts, [0] * len(parts)
     seizure_s = _count_seizure_seconds(parts)
@@ -157,11 +163,13 @@ def _inner_folds(described: Sequence[Described], n_folds: int) -> tuple[list[Des
     return parts, [fold_of[unit] for unit in units]
 
 
-def _count_seizure_seconds(parts: Sequence[Described]) -> list[int]:
+def _count_seizure_seconds(parts: Sequence[StoredFeatures]) -> list[int]:
     return [int((label_excerpt(part) == SEIZURE).sum()) for part in parts]
 
 
-def _cut_between_seizures(parts: Sequence[Described]) -> tuple[list[Described], list[tuple[str, int]]]:
+def _cut_between_seizures(
+    parts: Sequence[StoredFeatures],
+) -> tuple[list[StoredFeatures], list[tuple[str, int]]]:
     """Return stretches, and a name for each. Copies are cut and named alike, whatever their labels."""
     seizures: dict[str, list[Event]] = defaultdict(list)
     for part in parts:

@@ -14,18 +14,18 @@ from pathlib import Path
 from ictal.datasets.continuity import Continued, link_recordings
 from ictal.datasets.study import LabelledRecording
 from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
-from ictal.detection.describing import MIN_RATE_HZ, group_by_rate
+from ictal.detection.extraction import MIN_RATE_HZ, group_by_rate
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import eeg_montage, named_montage
 from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
-from ictal.training.described import Described, describe_recording
+from ictal.training.feature_store import StoredFeatures, store_features
 
 
 @contextmanager
-def describe_study(
+def store_study(
     recordings: Sequence[LabelledRecording],
     recipe: Recipe,
     *,
@@ -33,7 +33,7 @@ def describe_study(
     unit: str | None = None,
     workers: Workers,
     scratch: Path | None = None,
-) -> Iterator[tuple[list[Described], list[str]]]:
+) -> Iterator[tuple[list[StoredFeatures], list[str]]]:
     """Yield the recordings' features, and a line for each that failed. The features are deleted afterwards.
 
     They are kept in `scratch`, or the system's temporary folder; on a cluster, beside the recordings.
@@ -50,12 +50,10 @@ def describe_study(
         folder = Path(name).absolute()
         workers.require_paths([folder, *(plan.labelled.path for plan in plans)])
         n_threads = workers.threads_per_job(len(plans))
-        job = partial(
-            _describe_or_explain, recipe=recipe, rate_hz=rate_hz, folder=folder, n_threads=n_threads
-        )
+        job = partial(_store_or_explain, recipe=recipe, rate_hz=rate_hz, folder=folder, n_threads=n_threads)
         results = list(workers.map(job, plans, "Computing features"))
         problems += [result for result in results if isinstance(result, str)]
-        yield [result for result in results if isinstance(result, Described)], problems
+        yield [result for result in results if isinstance(result, StoredFeatures)], problems
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,11 +154,11 @@ def _with_common_channels(plans: list[_Plan], recipe: Recipe) -> list[_Plan]:
     ]
 
 
-def _describe_or_explain(
+def _store_or_explain(
     plan: _Plan, *, recipe: Recipe, rate_hz: float, folder: Path, n_threads: int
-) -> Described | str:
+) -> StoredFeatures | str:
     try:
-        return describe_recording(
+        return store_features(
             plan.labelled,
             plan.source,
             plan.montage,

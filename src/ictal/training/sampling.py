@@ -13,42 +13,42 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.judging import score_rows
+from ictal.detection.prediction import score_rows
 from ictal.errors import TrainingError
 from ictal.events.event import covered_seconds, of_kind
 from ictal.models.step import Rows, Step
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import TrainingRows
-from ictal.training.described import Described
+from ictal.training.feature_store import StoredFeatures
 
 UNUSED, BACKGROUND, SEIZURE, REJECTED = -1, 0, 1, 2
 _BASE_IMPORTANCE = 0.03
 _REJECTED_WEIGHT = 5.0
 
 
-def label_seconds(described: Described) -> NDArray[np.int8]:
+def label_seconds(stored: StoredFeatures) -> NDArray[np.int8]:
     """Return each second's role in training: `UNUSED`, `BACKGROUND`, `SEIZURE` or `REJECTED`."""
-    events, n_seconds = described.events, described.n_seconds
+    events, n_seconds = stored.events, stored.n_seconds
     roles = np.full(n_seconds, BACKGROUND, dtype=np.int8)
-    if (preictal_s := described.recipe.preictal_s) is not None:
+    if (preictal_s := stored.recipe.preictal_s) is not None:
         roles[:] = UNUSED
         for seizure in of_kind(events, "seizure"):
             roles[max(0, math.ceil(seizure.onset_s - preictal_s)) : math.floor(seizure.onset_s)] = BACKGROUND
     roles[covered_seconds(of_kind(events, "rejected"), n_seconds)] = REJECTED
     roles[covered_seconds(of_kind(events, "seizure"), n_seconds)] = SEIZURE
     roles[covered_seconds(of_kind(events, "ignore"), n_seconds)] = UNUSED
-    for start_s, stop_s in described.unjudged:
+    for start_s, stop_s in stored.unjudged:
         roles[start_s:stop_s] = UNUSED
-    roles[: max(described.first_s, described.known_from_s)] = UNUSED
-    if described.stop_s < n_seconds:
+    roles[: max(stored.first_s, stored.known_from_s)] = UNUSED
+    if stored.stop_s < n_seconds:
         # What follows an excerpt may be test data, which a score must not look ahead into.
-        roles[max(0, described.stop_s - described.reach_s) :] = UNUSED
+        roles[max(0, stored.stop_s - stored.reach_s) :] = UNUSED
     return roles
 
 
-def label_excerpt(described: Described) -> NDArray[np.int8]:
+def label_excerpt(stored: StoredFeatures) -> NDArray[np.int8]:
     """Return the roles of the seconds in use alone, which may be a small part of the recording."""
-    return label_seconds(described)[described.first_s : described.stop_s].copy()
+    return label_seconds(stored)[stored.first_s : stored.stop_s].copy()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +62,7 @@ class Sample:
 
     def training_rows(
         self,
-        parts: Sequence[Described],
+        parts: Sequence[StoredFeatures],
         chosen: NDArray[np.bool_] | slice = slice(None),
         *,
         rough: bool = False,
@@ -87,9 +87,9 @@ class Sample:
 
 
 def draw_sample(
-    parts: Sequence[Described], *, max_rows: int, scout: Step | None, seed: int, n_threads: int
+    parts: Sequence[StoredFeatures], *, max_rows: int, first_pass: Step | None, seed: int, n_threads: int
 ) -> Sample:
-    """Draw at most `max_rows` rows. A `scout` model marks the hard background and each seizure's channels."""
+    """Draw at most `max_rows` rows. `first_pass` marks the hard background and each seizure's channels."""
     roles = [label_excerpt(part) for part in parts]
     seconds: Counter[tuple[str, bool]] = Counter()
     for part, role in zip(parts, roles, strict=True):
@@ -107,7 +107,7 @@ def draw_sample(
         before_s, after_s = recipe.row_context_s
         features = part.features(start - before_s, stop + after_s)
         rows = recipe.rows(features, start - before_s, wanted + before_s, part.channels)
-        weights, importance = _weigh(rows, role[wanted], scout)
+        weights, importance = _weigh(rows, role[wanted], first_pass)
         rng = np.random.default_rng([seed, index, start])
         chances = 1 - rng.random(weights.shape)
         offers = []
@@ -134,7 +134,7 @@ def draw_sample(
 
 
 def _weigh(
-    rows: Rows, roles: NDArray[np.int8], scout: Step | None
+    rows: Rows, roles: NDArray[np.int8], first_pass: Step | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return each row's due weight and importance; zero for a row that can't be judged."""
     judged = ~np.isnan(rows[:, :, 0])
@@ -142,8 +142,8 @@ def _weigh(
     weights = judged / np.sqrt(judged.sum(axis=1, keepdims=True).clip(1))
     weights[roles == REJECTED] *= _REJECTED_WEIGHT
     importance = weights.copy()
-    if scout is not None:
-        probabilities = np.nan_to_num(score_rows(scout, rows))
+    if first_pass is not None:
+        probabilities = np.nan_to_num(score_rows(first_pass, rows))
         is_seizure = (roles == SEIZURE)[:, None]
         # A seizure's label covers all channels, though often only a few show it.
         relevance = (probabilities + 1e-9) / (probabilities.max(axis=1, keepdims=True) + 1e-9)

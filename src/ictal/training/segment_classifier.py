@@ -17,7 +17,7 @@ from ictal.models.step import Rows, Step
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_segment_recipe
 from ictal.recipes.recipe import Recipe, check_step
-from ictal.training.segment_rows import Signal, describe_clips
+from ictal.training.segment_rows import Signal, clips_features
 
 _FILES_IN_MEMORY = 256
 
@@ -43,7 +43,7 @@ class SegmentClassifier:
         signals = [np.atleast_2d(as_samples(clip)).astype(np.float32) for clip in clips]
         for index, signal in enumerate(signals):
             self._check(signal, rate_hz, f"Clip {index}")
-        return self.score_rows(describe_clips(signals, self.rate_hz, self.recipe, Workers(jobs=jobs)))
+        return self.score_rows(clips_features(signals, self.rate_hz, self.recipe, Workers(jobs=jobs)))
 
     def predict(self, clips: Sequence[ArrayLike], rate_hz: float, *, jobs: int | None = None) -> list[str]:
         """Return each clip's most probable class."""

@@ -22,7 +22,7 @@ Signal = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class DescribedSegments:
+class SegmentFeatures:
     """Clips as a recipe's rows, computed once for any number of fits.
 
     Attributes
@@ -39,9 +39,9 @@ class DescribedSegments:
     n_channels: int
 
 
-def describe_segments(
+def segment_features(
     segments: Segments, recipe: Recipe, *, workers: Workers | None = None
-) -> DescribedSegments:
+) -> SegmentFeatures:
     """Compute every clip's rows. Nothing is learnt here, so training and test clips may share the call."""
     n_channels = 1 if recipe.layout == "per_channel" else len(segments.clips[0])
     for path, clip in zip(segments.paths, segments.clips, strict=True):
@@ -50,17 +50,18 @@ def describe_segments(
                 f"{path} has {len(clip)} channels but {segments.paths[0]} has {n_channels}. "
                 f"{recipe.name} needs the same in every clip; the default recipe does not."
             )
-    rows = describe_clips(segments.clips, segments.rate_hz, recipe, workers or Workers())
-    return DescribedSegments(segments=segments, recipe=recipe, rows=tuple(rows), n_channels=n_channels)
+    rows = clips_features(segments.clips, segments.rate_hz, recipe, workers or Workers())
+    return SegmentFeatures(segments=segments, recipe=recipe, rows=tuple(rows), n_channels=n_channels)
 
 
-def describe_clips(clips: Sequence[Signal], rate_hz: float, recipe: Recipe, workers: Workers) -> list[Rows]:
+def clips_features(clips: Sequence[Signal], rate_hz: float, recipe: Recipe, workers: Workers) -> list[Rows]:
     """Return each clip's rows, (n_rows, width)."""
     working_hz = recipe.rate_hz or rate_hz
     n_window = max(1, round(recipe.window_s * working_hz))
     # Clips are described whole, unless the number of features would then depend on their length.
     widths = {
-        recipe.describe(np.zeros((1, 1, n * n_window), np.float32), working_hz).shape[2] for n in (1, 2)
+        recipe.extract_features(np.zeros((1, 1, n * n_window), np.float32), working_hz).shape[2]
+        for n in (1, 2)
     }
 
     def describe_alike(batch: Sequence[Signal]) -> list[Rows]:
@@ -70,7 +71,7 @@ def describe_clips(clips: Sequence[Signal], rate_hz: float, recipe: Recipe, work
             windows = _cut(signals, recipe.piece_length(n_samples))
         else:
             windows = _cut(signals, n_samples if len(widths) == 1 else n_window)
-        features = recipe.describe(windows.reshape(-1, *windows.shape[2:]), working_hz)
+        features = recipe.extract_features(windows.reshape(-1, *windows.shape[2:]), working_hz)
         rows = recipe.rows(features, 0, np.arange(len(features)), [str(c) for c in range(n_channels)])
         by_clip = rows.reshape(n_clips, -1, *rows.shape[1:])
         return [_without_flat_channels(own, clip) for own, clip in zip(by_clip, batch, strict=True)]

@@ -12,7 +12,7 @@ from ictal.parallel import Workers, count_threads
 from ictal.recipes.catalogue import get_segment_recipe
 from ictal.recipes.recipe import TrainingRows
 from ictal.training.segment_classifier import SegmentClassifier
-from ictal.training.segment_rows import DescribedSegments, describe_segments
+from ictal.training.segment_rows import SegmentFeatures, segment_features
 
 __all__ = ["SegmentClassifier", "fit_segments", "train_segments"]
 
@@ -36,12 +36,12 @@ def train_segments(
     method = get_segment_recipe(recipe, options)
     segments = as_segments(data, rate_hz)
     numbers = None if groups is None else read_groups(groups, segments.paths)
-    described = describe_segments(segments, method, workers=Workers(jobs=jobs))
-    return fit_segments(described, groups=numbers, seed=seed, n_threads=count_threads(jobs))
+    stored = segment_features(segments, method, workers=Workers(jobs=jobs))
+    return fit_segments(stored, groups=numbers, seed=seed, n_threads=count_threads(jobs))
 
 
 def fit_segments(
-    described: DescribedSegments,
+    stored: SegmentFeatures,
     chosen: NDArray[np.intp] | None = None,
     *,
     groups: NDArray[np.intp] | None = None,
@@ -49,7 +49,7 @@ def fit_segments(
     n_threads: int = 1,
 ) -> SegmentClassifier:
     """Fit on the clips at the indices `chosen` (default: all). `groups` has a number for every clip."""
-    segments, recipe = described.segments, described.recipe
+    segments, recipe = stored.segments, stored.recipe
     every = np.arange(len(segments.clips))
     chosen = every if chosen is None else np.asarray(chosen)
     for name, count in zip(
@@ -61,18 +61,18 @@ def fit_segments(
             raise TrainingError(
                 f"The class {name} has {count} clip(s) to train on, and needs 2. Add or merge."
             )
-    counts = np.array([len(described.rows[index]) for index in chosen])
+    counts = np.array([len(stored.rows[index]) for index in chosen])
     owners = np.repeat(chosen, counts)
     # Every clip counts the same, however long it is.
     weights = np.repeat(1 / counts, counts)
     kept = _sample(segments.classes[owners], weights, recipe.max_rows, seed)
     weights = weights if len(kept) == len(weights) else np.ones(len(weights))
     training = TrainingRows(
-        rows=np.concatenate([described.rows[index] for index in chosen])[kept],
+        rows=np.concatenate([stored.rows[index] for index in chosen])[kept],
         classes=segments.classes[owners[kept]],
         weights=weights[kept] / weights[kept].mean(),
         recording_ids=(every if groups is None else groups)[owners[kept]],
-        n_channels=described.n_channels,
+        n_channels=stored.n_channels,
         rate_hz=recipe.rate_hz or segments.rate_hz,
     )
     return SegmentClassifier(
@@ -80,7 +80,7 @@ def fit_segments(
         step=recipe.fit(training, seed=seed, n_threads=n_threads),
         class_names=segments.class_names,
         rate_hz=segments.rate_hz,
-        n_channels=described.n_channels,
+        n_channels=stored.n_channels,
         # Means of many rows, since a row can be a stretch of somebody's EEG.
         probe_rows=np.array([part.mean(axis=0) for part in np.array_split(training.rows, _N_PROBES)]),
     )

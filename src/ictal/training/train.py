@@ -14,9 +14,9 @@ from ictal.files import PathLike
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe
-from ictal.training.described import Described
+from ictal.training.feature_store import StoredFeatures
 from ictal.training.fitting import fit_detector
-from ictal.training.planning import describe_study
+from ictal.training.planning import store_study
 
 
 def train(
@@ -59,20 +59,20 @@ def train(
     study = load_study(data, labels=labels, times=times)
     for path in study.unlabelled:
         warnings.warn(f"{path} has no labels, and is left out.", IctalWarning, stacklevel=2)
-    with describe_labelled(study, method, channels=channels, unit=unit, workers=workers) as (
-        described,
+    with store_labelled(study, method, channels=channels, unit=unit, workers=workers) as (
+        stored,
         problems,
     ):
         for problem in problems:
             warnings.warn(problem, IctalWarning, stacklevel=2)
-        (result,) = fit_each([described], seed=seed, workers=workers)
+        (result,) = fit_each([stored], seed=seed, workers=workers)
     if isinstance(result, TrainingError):
         raise result
     return result
 
 
 @contextmanager
-def describe_labelled(
+def store_labelled(
     study: Study,
     recipe: Recipe,
     *,
@@ -80,22 +80,22 @@ def describe_labelled(
     unit: str | None,
     workers: Workers,
     scratch: Path | None = None,
-) -> Iterator[tuple[list[Described], list[str]]]:
-    """Like `describe_study`, with the study's own problems added, and an error if nothing is left."""
-    with describe_study(
+) -> Iterator[tuple[list[StoredFeatures], list[str]]]:
+    """Like `store_study`, with the study's own problems added, and an error if nothing is left."""
+    with store_study(
         study.recordings, recipe, channels=channels, unit=unit, workers=workers, scratch=scratch
-    ) as (described, failures):
+    ) as (stored, failures):
         problems = [*study.problems, *failures]
-        if not described:
+        if not stored:
             advice = "Put an `_events.tsv` beside each recording, or name a sheet with --labels."
             raise TrainingError(
                 "\n".join([*problems, f"No recording is both readable and labelled. {advice}"])
             )
-        yield described, problems
+        yield stored, problems
 
 
 def fit_each(
-    groups: Sequence[Sequence[Described]], *, seed: int, workers: Workers
+    groups: Sequence[Sequence[StoredFeatures]], *, seed: int, workers: Workers
 ) -> Iterator[Detector | TrainingError]:
     """Yield a detector for each group of recordings, or why there is none."""
     job = partial(_fit_or_explain, seed=seed, n_threads=workers.threads_per_job(len(groups)))
@@ -106,8 +106,8 @@ def fit_each(
         yield from workers.map(job, groups, "Training")
 
 
-def _fit_or_explain(described: Sequence[Described], **settings: Any) -> Detector | TrainingError:
+def _fit_or_explain(stored: Sequence[StoredFeatures], **settings: Any) -> Detector | TrainingError:
     try:
-        return fit_detector(described, **settings)
+        return fit_detector(stored, **settings)
     except TrainingError as error:
         return error

@@ -24,12 +24,12 @@ _EDGE_ODDS = (1.0, 0.2)
 class HeldOut:
     """Consecutive seconds' evidence, from a model that has not seen them, and their roles in training."""
 
-    evidence: NDArray[np.float32]
+    log_odds: NDArray[np.float32]
     roles: NDArray[np.int8]
 
     @property
     def usable(self) -> NDArray[np.bool_]:
-        return np.asarray((self.roles != UNUSED) & ~np.isnan(self.evidence))
+        return np.asarray((self.roles != UNUSED) & ~np.isnan(self.log_odds))
 
 
 def calibrate(held_out: Sequence[HeldOut], prevalence: float) -> Calibration:
@@ -41,16 +41,16 @@ def calibrate(held_out: Sequence[HeldOut], prevalence: float) -> Calibration:
     counts = np.zeros((2, _N_BINS))
     for part, is_seizure in product(held_out, (0, 1)):
         counts[is_seizure] += np.histogram(
-            part.evidence[part.usable & ((part.roles == SEIZURE) == is_seizure)], edges
+            part.log_odds[part.usable & ((part.roles == SEIZURE) == is_seizure)], edges
         )[0]
     # The line is fitted at even odds, where both classes shape it, and then shifted to the prevalence.
     against, in_favour = counts / counts.sum(axis=1, keepdims=True).clip(1)
     middles = (edges[1:] + edges[:-1]) / 2
 
     def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        log_odds = line[0] * middles + line[1]
-        residuals = against * expit(log_odds) - in_favour * expit(-log_odds)
-        value = -(against @ log_expit(-log_odds) + in_favour @ log_expit(log_odds))
+        calibrated = line[0] * middles + line[1]
+        residuals = against * expit(calibrated) - in_favour * expit(-calibrated)
+        value = -(against @ log_expit(-calibrated) + in_favour @ log_expit(calibrated))
         return float(value), np.array([residuals @ middles, residuals.sum()])
 
     slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[_SLOPE_BOUNDS, (-20, 20)]).x
@@ -64,13 +64,13 @@ def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration) -> EventR
     """
     # Parts are laid end to end with room between them, so that no tolerance reaches from one to the next.
     room = np.full(100, np.nan, dtype=np.float32)
-    pieces = [(np.where(part.usable, part.evidence, np.nan), part.roles == SEIZURE) for part in held_out]
-    evidence = np.concatenate([values for piece, _ in pieces for values in (piece, room)])
-    usable = ~np.isnan(evidence)
+    pieces = [(np.where(part.usable, part.log_odds, np.nan), part.roles == SEIZURE) for part in held_out]
+    log_odds = np.concatenate([values for piece, _ in pieces for values in (piece, room)])
+    usable = ~np.isnan(log_odds)
     truth = np.concatenate([values for _, piece in pieces for values in (piece, room > 0)]) & usable
     reference = _as_events(truth)
-    scores = calibration.probabilities(evidence)
-    lowest, highest = np.quantile(evidence[usable & ~truth], 0.8), np.quantile(evidence[truth], 0.9)
+    scores = calibration.probabilities(log_odds)
+    lowest, highest = np.quantile(log_odds[usable & ~truth], 0.8), np.quantile(log_odds[truth], 0.9)
     levels = np.linspace(min(lowest, highest), max(lowest, highest), _N_THRESHOLDS, dtype=np.float32)
     rules = [
         [

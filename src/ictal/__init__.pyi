@@ -1,0 +1,20 @@
+from . import estimators as estimators
+from . import reports as reports
+from .datasets.segments import load_segments as load_segments
+from .detection.detect import detect as detect
+from .detection.detector import Detector as Detector
+from .detection.result import Detection as Detection
+from .errors import IctalError as IctalError
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.score import score as score
+from .evaluation.segments import evaluate_segments as evaluate_segments
+from .events.event import Event as Event
+from .features.extract import extract_features as extract_features
+from .recordings.reading import read as read
+from .recordings.recording import Recording as Recording
+from .simulation.simulator import simulate as simulate
+from .training.segments import SegmentClassifier as SegmentClassifier
+from .training.segments import train_segments as train_segments
+from .training.train import train as train
+
+__version__: str

@@ -1,0 +1,14 @@
+from .ar_order import AutoregressiveAIC as AutoregressiveAIC
+from .binned_bayes import BinnedNaiveBayes as BinnedNaiveBayes
+from .cascade import CascadeForwardClassifier as CascadeForwardClassifier
+from .correlation_selection import CorrelationSelector as CorrelationSelector
+from .elman import ElmanClassifier as ElmanClassifier
+from .factorisation import VariationalBayesMF as VariationalBayesMF
+from .focal import FocalXGBClassifier as FocalXGBClassifier
+from .fuzzy_selection import FuzzyRuleSelector as FuzzyRuleSelector
+from .fuzzy_svm import FuzzyMultilayerSVM as FuzzyMultilayerSVM
+from .genetic_knn import GeneticKNN as GeneticKNN
+from .kmeans import KMeansClassifier as KMeansClassifier
+from .mixture import GaussianMixtureClassifier as GaussianMixtureClassifier
+from .multiclass_svm import MulticlassSVM as MulticlassSVM
+from .pca_ranking import PCARanking as PCARanking

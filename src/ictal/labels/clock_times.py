@@ -1,0 +1,205 @@
+"""Times as people type them: numbers, spans such as 1:30, times of day and dates.
+
+Nothing here chooses between readings. A cell keeps them all, and the recording it belongs to decides.
+"""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+
+from dateutil import parser
+
+from ictal.events.clock import seconds_of_day
+from ictal.labels.numbers import possible_marks, read_number
+from ictal.labels.tables import Cell, cell_text
+
+UNITS_S = {
+    **dict.fromkeys(("ms", "msec", "msecs", "millisecond", "milliseconds"), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek", "seg"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+}
+
+_MAX_LENGTH = 60
+_MAX_S = 1e10
+_QUANTITY = re.compile(r"([\d.,' ’]+?) ?([a-z]+)\.? ?")
+_COLONS = re.compile(r"(\d{1,5}):([0-5]?\d)(?::([0-5]?\d))?(?:[.,](\d+))?(?: ?(?:h|hrs|uhr))?")
+_DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d{1,2})\.(\d\d)\.(\d\d)(?=( ?[ap]\.?m\.?)?$)")
+# A workbook shows a time of 24 hours or more as a date just after this one.
+_WORKBOOK_EPOCH = datetime(1899, 12, 31)
+
+
+class BadCellError(ValueError):
+    """Says what is wrong with a row's cell, and what to do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notation:
+    """What a column's header says of its values.
+
+    Attributes
+    ----------
+    unit_s : float or None
+        Seconds in one unit of a plain number. None if that is in doubt.
+    two_parts : {"mm:ss", "hh:mm"} or None
+    times : {"elapsed", "clock"} or None
+    """
+
+    unit_s: float | None = 1.0
+    two_parts: str | None = None
+    times: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """A cell's readings: as a span of time, as a time of day, or both. `dates` are the days it may name."""
+
+    text: str
+    elapsed_s: float | None = None
+    clock_s: float | None = None
+    dates: tuple[date, ...] = ()
+
+
+def decimal_marks(cell: Cell) -> set[str]:
+    """Return the decimal marks under which a cell holds a number: both for 1.234, and none for 12."""
+    return possible_marks(_plain(cell).rstrip("smihnecodur. ")) if isinstance(cell, str) else set()
+
+
+def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) -> Stamp:
+    """Return a time cell's readings.
+
+    Parameters
+    ----------
+    decimal_mark : {".", ","}
+        Decides a number such as 1.234, which can be read with either.
+    year : int
+        For a date that gives none.
+    """
+    text = cell_text(cell)[:_MAX_LENGTH]
+    if isinstance(cell, str):
+        return _read_text(cell, notation, decimal_mark, year)
+    if isinstance(cell, float):
+        return _scaled(text, cell, notation.unit_s)
+    if isinstance(cell, date):
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        if not 0 <= (moment - _WORKBOOK_EPOCH).days < 32:
+            return Stamp(text, clock_s=seconds_of_day(moment), dates=(moment.date(),))
+        cell = moment - _WORKBOOK_EPOCH
+    seconds = cell.total_seconds() if isinstance(cell, timedelta) else seconds_of_day(cell)
+    if seconds < 0:
+        raise BadCellError(f"{text!r} is negative")
+    if notation.two_parts == "mm:ss" and seconds >= 3600 and seconds % 60 == 0:
+        raise BadCellError(f"{text!r} is stored as hours and minutes. Type minutes and seconds as 0:01:30")
+    return Stamp(text, seconds, seconds)
+
+
+def serial_date(number: float) -> datetime | None:
+    """Return the moment that a spreadsheet stores as this number, if it lies between 1954 and 2119."""
+    # Spreadsheets count a 29 February 1900 that never was.
+    return _WORKBOOK_EPOCH + timedelta(days=number - 1) if 20_000 <= number < 80_000 else None
+
+
+def read_dates(cell: Cell, *, year: int) -> tuple[date, ...]:
+    """Return the days that a date cell may name: two for 03/04/2024."""
+    if isinstance(cell, date):
+        return (cell.date() if isinstance(cell, datetime) else cell,)
+    plain = _plain(cell_text(cell))
+    if moment := serial_date(read_number(plain, ".") or 0):
+        return (moment.date(),)
+    if dates := _calendar(plain, year)[0]:
+        return dates
+    raise BadCellError(f"{cell_text(cell)[:_MAX_LENGTH]!r} is not a date. Write it as 2024-03-31")
+
+
+def _plain(text: str) -> str:
+    return (
+        " ".join(unicodedata.normalize("NFKC", text).casefold().split()) if len(text) <= _MAX_LENGTH else ""
+    )
+
+
+def _read_text(text: str, notation: Notation, decimal_mark: str, year: int) -> Stamp:
+    plain = _DOTTED_CLOCK.sub(r"\1:\2:\3", _plain(text))
+    if (number := read_number(plain, decimal_mark)) is not None:
+        return _scaled(text, number, notation.unit_s)
+    if parts := _COLONS.fullmatch(plain):
+        return _from_colons(text, parts, notation)
+    if (seconds := _sum_of_quantities(plain, decimal_mark)) is not None:
+        # In France 22h10m30s is a time of day.
+        return Stamp(text, seconds, seconds if re.match(r"\d+ ?h ?\d", plain) else None)
+    if re.match(r"[-−]\d", plain):
+        raise BadCellError(f"{text!r} is negative")
+    if re.search(r"\d:\d", plain):
+        dates, clock_s = _calendar(re.sub(r"([ap])\. ?m\.?", r"\1m", plain).replace("_", " "), year)
+        if clock_s is not None:
+            return Stamp(text, clock_s=clock_s, dates=dates)
+    raise BadCellError(
+        f"{text[:_MAX_LENGTH]!r} is not a time. Write seconds, 22:10:30 or 2024-03-31 22:10:30"
+    )
+
+
+def _scaled(text: str, number: float, unit_s: float | None) -> Stamp:
+    if unit_s is None:
+        raise BadCellError(f"{text!r} is a number of unknown unit. Give one in the header, such as (s)")
+    if not 0 <= number * unit_s < _MAX_S:
+        raise BadCellError(f"{text!r} is {'negative' if number < 0 else 'too large to be a time'}")
+    return Stamp(text, elapsed_s=number * unit_s)
+
+
+def _from_colons(text: str, parts: re.Match[str], notation: Notation) -> Stamp:
+    first, second, fraction = int(parts[1]), int(parts[2]), float(f"0.{parts[4] or 0}")
+    if parts[3]:
+        seconds = 3600 * first + 60 * second + int(parts[3]) + fraction
+        return Stamp(text, seconds, seconds)
+    short_s = 60 * first + second + fraction
+    if parts[4] or notation.two_parts == "mm:ss":
+        return Stamp(text, elapsed_s=short_s)
+    return Stamp(text, 60 * short_s if notation.two_parts == "hh:mm" else short_s, 60 * short_s)
+
+
+def _sum_of_quantities(plain: str, decimal_mark: str) -> float | None:
+    """Return the seconds in text such as "45 s" or "1 min 30 s"."""
+    if not plain or _QUANTITY.sub("", plain):
+        return None
+    total_s = 0.0
+    for digits, unit in _QUANTITY.findall(plain):
+        number = read_number(digits.strip(), decimal_mark)
+        total_s += math.inf if number is None or unit not in UNITS_S else number * UNITS_S[unit]
+    return total_s if total_s < _MAX_S else None
+
+
+@lru_cache(maxsize=1024)
+def _calendar(plain: str, year: int) -> tuple[tuple[date, ...], float | None]:
+    """Return the days that text may name, which are none for a bare time, and its time of day."""
+    # dateutil would swap the month and day of 2024-03-04 if told that days come first.
+    year_leads = re.search(r"(?<![\d:.])\d{4}([-/.]\d|\d{4})", plain)
+    orders = [(False, True)] if year_leads else [(False, False), (True, False), (False, True)]
+    dates: set[date] = set()
+    clock_s = None
+    for dayfirst, yearfirst in orders:
+        try:
+            # Whatever the text leaves out comes from the default, so two defaults show what it gives.
+            moment, twin = (
+                parser.parse(
+                    plain.upper(), default=default, dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=_zone
+                )
+                for default in (datetime(year, 1, 1), datetime(year, 3, 3))
+            )
+        except ValueError, ArithmeticError:
+            continue
+        if moment.tzinfo:
+            raise BadCellError(
+                f"{plain!r} has a time zone, and recordings have none. Give the recorder's time"
+            )
+        clock_s = seconds_of_day(moment)
+        if moment == twin:
+            dates.add(moment.date())
+        elif (moment.month, moment.day, twin.month, twin.day) != (1, 1, 3, 3):
+            return (), None
+    return tuple(sorted(dates)), clock_s
+
+
+def _zone(name: str | None, offset_s: int | None) -> tzinfo | None:
+    return None if name is None and offset_s is None else UTC

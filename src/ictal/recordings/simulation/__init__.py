@@ -1,1 +1,0 @@
-"""The parts of simulated EEG: a head, a person, rhythms, sleep, artefacts and seizures."""

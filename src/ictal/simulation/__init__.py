@@ -1,0 +1,1 @@
+"""Simulated EEG: a head, a person, rhythms, sleep, artefacts and seizures."""

@@ -1,0 +1,137 @@
+"""What electrodes pick up that is not the brain. No transient lasts over 25 s."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ictal.simulation.head import Head
+from ictal.simulation.person import Person
+from ictal.simulation.rhythms import MUSCLES
+from ictal.simulation.waves import (
+    Samples,
+    Transient,
+    bump,
+    clock,
+    muscle_spectrum,
+    noise_burst,
+    peak,
+    plateau,
+)
+
+_EYES = (-0.35 + 1.15j, 0.35 + 1.15j)
+_BESIDE_EYES = (-0.85 + 0.8j, 0.85 + 0.8j)
+
+
+def blinks(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return one blink, or now and then a run of them."""
+    return blink_run(rng, head, rate_hz, int(rng.integers(4, 20)) if rng.random() < 0.05 else 1)
+
+
+def blink_run(rng: Generator, head: Head, rate_hz: float, n_blinks: int) -> Transient:
+    """Return blinks at a steady pace, which look like a frontal rhythm."""
+    starts_s = np.cumsum(rng.uniform(0.3, 0.8) * rng.uniform(0.75, 1.25, n_blinks))
+    time_s = clock(starts_s[-1] + 2, rate_hz)
+    wave = np.zeros_like(time_s)
+    for start_s in starts_s:
+        # The lid closes faster than it opens, and the amplifier's high-pass adds an undershoot.
+        age = ((time_s - float(start_s)) / rng.uniform(0.035, 0.055)).clip(0, 60)
+        wave += rng.uniform(0.7, 1.2) * (age**3 * np.exp(3 - age) / 27 - 0.12 * bump(age, 11, 3.5))
+    field = head.field(_EYES, 0.38).sum(axis=1, keepdims=True)
+    return Transient(field, rng.uniform(100, 240) * wave[None])
+
+
+def eye_movements(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return a few glances to the side: steps of opposite sign at F7 and F8."""
+    starts_s = np.cumsum(rng.uniform(0.25, 1.2, rng.integers(1, 7)))
+    time_s = clock(starts_s[-1] + 3, rate_hz)
+    wave = np.zeros_like(time_s)
+    for start_s, sign in zip(starts_s, np.resize(rng.permutation([-1, 1]), len(starts_s)), strict=True):
+        age_s = (time_s - start_s).clip(0, None)
+        wave += sign * rng.uniform(30, 90) * (np.exp(-age_s / 0.5) - np.exp(-age_s / 0.03))
+    return Transient(np.diff(head.field(_BESIDE_EYES, 0.4)), wave[None])
+
+
+def rolling_eyes(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return the slow eye movements of drowsiness."""
+    duration_s = rng.uniform(5, 14)
+    time_s = clock(duration_s, rate_hz)
+    wave = np.sin(2 * np.pi * rng.uniform(0.2, 0.45) * time_s) * plateau(time_s, 0, duration_s, 2, 2)
+    return Transient(np.diff(head.field(_BESIDE_EYES, 0.4)), rng.uniform(25, 60) * wave[None])
+
+
+def muscle_burst(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return a frown or a clenched jaw."""
+    duration_s = min(20, rng.lognormal(0.6, 0.9))
+    time_s = clock(duration_s, rate_hz)
+    effort = np.exp(0.35 * noise_burst(rng, peak(0.3, 0.6), 1, len(time_s), rate_hz))
+    waves = noise_burst(rng, muscle_spectrum, len(MUSCLES), len(time_s), rate_hz)
+    field = head.field(MUSCLES, 0.35) * rng.lognormal(0, 0.6, len(MUSCLES)) * rng.lognormal(3.1, 0.6)
+    return Transient(field, waves * effort * plateau(time_s, 0, duration_s, 0.1, duration_s / 3))
+
+
+def chewing(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return rhythmic bursts of both temporal muscles, on the slow waves of the jaw and tongue."""
+    duration_s = rng.uniform(6, 25)
+    time_s = clock(duration_s, rate_hz)
+    drift, effort = noise_burst(rng, peak(0.15, 0.15), 2, len(time_s), rate_hz)
+    phase = 2 * np.pi * rng.uniform(1.1, 1.9) * time_s + 0.6 * drift
+    bites = np.exp(rng.uniform(2, 4) * (np.cos(phase) - 1) + 0.2 * effort)
+    muscles = (
+        rng.uniform(50, 220, (2, 1)) * bites * noise_burst(rng, muscle_spectrum, 2, len(time_s), rate_hz)
+    )
+    jaw = rng.uniform(10, 45) * np.sin(phase + rng.uniform(0, 2, (2, 1)))
+    return Transient(head.field(MUSCLES[:2], 0.42), (muscles + jaw) * plateau(time_s, 0, duration_s, 1, 1))
+
+
+def movement(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return large irregular swings that differ from one electrode to the next, with muscle."""
+    duration_s = rng.uniform(1.5, 10)
+    time_s = clock(duration_s, rate_hz)
+    swings = noise_burst(rng, peak(rng.uniform(0.4, 1.5), rng.uniform(0.5, 1.4)), 4, len(time_s), rate_hz)
+    muscles = noise_burst(rng, muscle_spectrum, len(MUSCLES), len(time_s), rate_hz)
+    tugs = rng.uniform(8, 45) * rng.standard_t(3, (len(head.places), 4)).clip(-6, 6)
+    field = np.hstack([tugs, rng.uniform(10, 50) * head.field(MUSCLES, 0.5)])
+    return Transient(field, np.vstack([swings, muscles]) * plateau(time_s, 0, duration_s, 0.3, 1))
+
+
+def electrode_pops(rng: Generator, person: Person, head: Head, rate_hz: float) -> Transient:
+    """Return steps that decay, in one electrode alone."""
+    starts_s = np.cumsum(rng.uniform(0.2, 1.5, min(rng.geometric(0.4), 10)))
+    decay_s = rng.uniform(0.08, 0.5)
+    time_s = clock(starts_s[-1] + 7 * decay_s, rate_hz)
+    wave = np.zeros_like(time_s)
+    for start_s in starts_s:
+        wave += rng.uniform(0.5, 1) * (time_s >= start_s) * np.exp(-np.abs(time_s - start_s) / decay_s)
+    height_uv = rng.choice((-1, 1)) * rng.uniform(80, 500)
+    return Transient(head.own_field(int(rng.integers(len(head.places)))), height_uv * wave[None])
+
+
+# How many come in a minute of each stage.
+ARTEFACTS = {
+    blinks: {"W": 9.0},
+    eye_movements: {"W": 2.0, "R": 4.0},
+    rolling_eyes: {"N1": 2.0},
+    muscle_burst: {"W": 1.2, "N1": 0.2, "N2": 0.05, "R": 0.1},
+    chewing: {"W": 0.15},
+    movement: {"W": 0.35, "N1": 0.1, "N2": 0.02},
+    electrode_pops: dict.fromkeys(("W", "N1", "N2", "N3", "R"), 0.08),
+}
+
+
+def mains(person: Person, time_s: Samples) -> Samples:
+    """Return the hum of the mains, in microvolts."""
+    cycles = person.mains_hz * time_s
+    return np.asarray(person.mains_uv * np.sin(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32)))
+
+
+def heartbeat(person: Person, time_s: Samples) -> Samples:
+    """Return an ECG in microvolts, whose rate follows the breath."""
+    beats = person.pulse_hz * time_s + 0.04 * np.sin(2 * np.pi * 0.25 * time_s)
+    age_s = beats % 1 / person.pulse_hz
+    waves = (
+        (100, 0.08, 0.02),
+        (-120, 0.185, 0.008),
+        (1000, 0.21, 0.01),
+        (-220, 0.235, 0.009),
+        (250, 0.43, 0.04),
+    )
+    return np.asarray(sum(height_uv * bump(age_s, at_s, width_s) for height_uv, at_s, width_s in waves))

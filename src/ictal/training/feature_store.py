@@ -1,0 +1,204 @@
+"""Labelled recordings as features on disk: computed once, read by every fold, and never all in memory."""
+
+import hashlib
+import math
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from ictal.datasets.continuity import Continued
+from ictal.datasets.study import LabelledRecording
+from ictal.detection.channels import Montage
+from ictal.detection.detector import Detector
+from ictal.detection.extraction import FeatureExtractor, Features, require_unchanged
+from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, seconds_per_chunk
+from ictal.detection.result import Detection
+from ictal.detection.tracking import find_events
+from ictal.events.event import Event
+from ictal.models.step import Step
+from ictal.parallel import map_threads
+from ictal.recipes.recipe import Recipe
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class StoredFeatures:
+    """One subject's features in one recording. Only the seconds from `first_s` to `stop_s` are used.
+
+    Attributes
+    ----------
+    any_scalp : bool
+        Whether `channels` are simply what the file's scalp montage allows.
+    recording_hash : str
+        The recording's fingerprint.
+    store : Path
+        Float32 features, (n, n_channels, n_features), from second `origin_s`.
+    reach_s : int
+        How many later seconds of signal a second's score depends on.
+    weight : float
+        How much these seconds count in training, beside others of the same subject and class.
+    unjudged : tuple of (int, int)
+        The spans of seconds in which no channel can be judged.
+    earlier : tuple of (Path, int)
+        The files that lead into this one, each with the first second whose features owe nothing to it.
+    hidden_until_s : int or None
+        Features before this second read as missing.
+    """
+
+    source: LabelledRecording
+    recipe: Recipe
+    rate_hz: float
+    channels: tuple[str, ...]
+    any_scalp: bool
+    duration_s: float
+    start: datetime | None
+    n_seconds: int
+    recording_hash: str
+    store: Path
+    origin_s: int
+    n_features: int
+    reach_s: int
+    first_s: int
+    stop_s: int
+    weight: float = 1.0
+    unjudged: tuple[tuple[int, int], ...] = ()
+    earlier: tuple[tuple[Path, int], ...] = ()
+    hidden_until_s: int | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.source.subject
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.source.events
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for copies of one signal. Two animals in one file are not copies."""
+        return hashlib.sha256(repr((self.recording_hash, self.source.channels)).encode()).hexdigest()
+
+    @property
+    def known_from_s(self) -> int:
+        """The first second whose features are stored and not hidden."""
+        return self.origin_s if self.hidden_until_s is None else self.hidden_until_s
+
+    def excerpt(self, first_s: int, stop_s: int) -> StoredFeatures:
+        """Return the same features with only these seconds in use."""
+        first_s = min(max(first_s, self.first_s), self.stop_s)
+        return replace(self, first_s=first_s, stop_s=max(first_s, min(stop_s, self.stop_s)))
+
+    def chunks(self) -> list[tuple[int, int]]:
+        """Cut the seconds in use into spans that are quick to judge."""
+        step_s = seconds_per_chunk(len(self.channels))
+        return [
+            (start, min(start + step_s, self.stop_s)) for start in range(self.first_s, self.stop_s, step_s)
+        ]
+
+    def features(self, first_s: int, stop_s: int) -> Features:
+        """Read features; NaN where there are none, or they are hidden."""
+        features = np.full((stop_s - first_s, len(self.channels), self.n_features), np.nan, dtype=np.float32)
+        stored_s = max(first_s, self.known_from_s)
+        with self.store.open("rb") as file:
+            file.seek((stored_s - self.origin_s) * features[0].nbytes)
+            file.readinto(features[stored_s - first_s :].reshape(-1).data)
+        return features
+
+    def predict(self, step: Step) -> Predictions:
+        """Judge every second of the recording that is in use, as `detect` would; the rest are NaN."""
+        log_odds = np.full(self.n_seconds, np.nan, dtype=np.float32)
+        top_channels = np.full((self.n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
+        for start, stop in self.chunks():
+            first_s = start - self.recipe.history_s
+            features = self.features(first_s, stop + self.recipe.future_s)
+            log_odds[start:stop], top_channels[start:stop] = predict(
+                self.recipe, step, features, first_s, self.channels
+            )
+        return Predictions(log_odds, top_channels)
+
+
+def hide_other_files(stored: Sequence[StoredFeatures]) -> list[StoredFeatures]:
+    """Hide the background that was carried in from a file which is not itself here to its end.
+
+    Such a file may be test data.
+    """
+    here = {(part.source.path, part.source.channels) for part in stored if part.stop_s == part.n_seconds}
+
+    def hide(part: StoredFeatures) -> StoredFeatures:
+        clear_s = [second for path, second in part.earlier if (path, part.source.channels) not in here]
+        return replace(part, hidden_until_s=max(part.known_from_s, *clear_s)) if clear_s else part
+
+    return [hide(part) for part in stored]
+
+
+def detect_stored(detector: Detector, stored: StoredFeatures) -> Detection:
+    """Detect from stored features. Seconds outside the excerpt are not judged."""
+    log_odds, top_channels = stored.predict(detector.step)
+    scores = detector.calibration.probabilities(log_odds)
+    return Detection(
+        events=tuple(find_events(scores, detector.rule, top_channels, stored.channels)),
+        scores=scores,
+        duration_s=stored.duration_s,
+        start=stored.start,
+        threshold=detector.threshold,
+        channels=stored.channels,
+    )
+
+
+def store_features(
+    labelled: LabelledRecording,
+    source: Continued,
+    montage: Montage,
+    *,
+    recipe: Recipe,
+    rate_hz: float,
+    any_scalp: bool,
+    folder: Path,
+    n_threads: int = 1,
+) -> StoredFeatures:
+    """Compute one recording's features into a new file in `folder`."""
+    recording, n_seconds = source.recording, source.n_seconds
+    extractor = FeatureExtractor(
+        recipe, rate_hz, montage, [channel.rate_hz for channel in recording.channels]
+    )
+    origin_s, chunk_s = max(source.earliest_s, -recipe.history_s), extractor.chunk_s
+    fingerprint = recording.fingerprint()
+    is_unjudged: list[bool] = []
+    handle, store = tempfile.mkstemp(dir=folder)
+    with os.fdopen(handle, "wb") as file:
+        for features in map_threads(
+            lambda first_s: extractor.extract_features(source, first_s, min(first_s + chunk_s, n_seconds)),
+            range(origin_s, n_seconds, chunk_s),
+            n_threads,
+        ):
+            file.write(features.data)
+            is_unjudged += np.asarray(np.isnan(features[:, :, 0]).all(axis=1)).tolist()
+    require_unchanged(recording, fingerprint)
+    edges = np.flatnonzero(np.diff([False, *is_unjudged[-origin_s:], False])).tolist()
+    return StoredFeatures(
+        source=labelled,
+        recipe=recipe,
+        rate_hz=rate_hz,
+        channels=extractor.channels,
+        any_scalp=any_scalp,
+        duration_s=recording.duration_s,
+        start=recording.start,
+        n_seconds=n_seconds,
+        recording_hash=fingerprint,
+        store=Path(store),
+        origin_s=origin_s,
+        n_features=extractor.n_features,
+        reach_s=extractor.reach_s + recipe.future_s,
+        first_s=0,
+        stop_s=n_seconds,
+        unjudged=tuple(zip(edges[::2], edges[1::2], strict=True)),
+        earlier=tuple(
+            (file.path, math.ceil(file.duration_s - lead_s) + extractor.reach_s)
+            for file, lead_s in source.earlier
+            if file.path
+        ),
+    )
