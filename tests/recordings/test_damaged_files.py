@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ictal
 from ictal.errors import IctalWarning, RecordingError
-from ictal.recordings import edf_times
+from ictal.recordings import edf
 from ictal.recordings.montage import eeg_montage, scalp_montage
 
 
@@ -94,7 +94,7 @@ def test_an_impossible_header(make_edf, stored, signal, fields, cause):
     ],
 )
 def test_impossible_record_times(make_edf, stored, monkeypatch, times, cause):
-    monkeypatch.setattr(edf_times, "MAX_GAPS", 4)
+    monkeypatch.setattr(edf, "MAX_GAPS", 4)
     notes = [f"+{time}\x14\x14\0".encode() for time in times.split()]
 
     assert_refused(make_edf([{"stored": stored}], kind="EDF+D", notes=notes), cause)

@@ -190,9 +190,10 @@ def test_a_long_discontinuous_file_is_timed_from_a_few_of_its_records(make_edf, 
     times_s = np.arange(20_000) + 60 * (np.arange(20_000) >= 12_345)
     path = make_edf([{"stored": np.zeros((20_000, 1))}], kind="EDF+D", notes=stamps(times_s))
     looked_at = []
+    record_time = edf._record_time
     monkeypatch.setattr(
-        "ictal.recordings.edf_times.record_time",
-        lambda *where: looked_at.append(where[2]) or edf.record_time(*where),
+        "ictal.recordings.edf._record_time",
+        lambda *where: looked_at.append(where[2]) or record_time(*where),
     )
 
     assert ictal.read(path).spans == ((0, 12_345), (12_405, 20_060))

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ictal.errors import ChannelError
+from ictal.recordings.channel_names import ecg_index
 from ictal.recordings.montage import (
     DOUBLE_BANANA,
     Derivation,
-    ecg_index,
     eeg_montage,
     named_montage,
     scalp_montage,

@@ -1,14 +1,10 @@
 """Which of a recording's channels a model looks at."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 
-from ictal.errors import ChannelError
 from ictal.recipes.recipe import Recipe
-from ictal.recordings.montage import Derivation, named_montage, scalp_montage
-
-Montage = tuple[Derivation, ...]
+from ictal.recordings.montage import Montage, scalp_montage
 
 # An archive's thousands of files share a few sets of labels.
 _scalp_montage = lru_cache(maxsize=64)(scalp_montage)
@@ -19,16 +15,6 @@ def recipe_scalp_montage(recipe: Recipe, labels: Sequence[str]) -> Montage:
     montage = _scalp_montage(tuple(labels))
     leads = {lead.casefold() for lead in recipe.leads or ()}
     return tuple(derivation for derivation in montage if derivation.name.casefold() in leads) or montage
-
-
-def available_montage(labels: Sequence[str], names: Sequence[str]) -> Montage:
-    """Return those of the named channels that the file has."""
-    present = []
-    for name in names:
-        with suppress(ChannelError):
-            named_montage(labels, [name])
-            present.append(name)
-    return named_montage(labels, present)
 
 
 def as_names(channels: str | Sequence[str] | None) -> tuple[str, ...] | None:

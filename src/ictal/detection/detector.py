@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
+from ictal.detection.channels import as_names, recipe_scalp_montage
 from ictal.detection.extraction import MIN_RATE_HZ
 from ictal.detection.tracking import EventRule
 from ictal.errors import ChannelError
@@ -19,7 +19,7 @@ from ictal.models.file import StoredModel, damaged, pack_model, read_model, writ
 from ictal.models.step import Rows, Step
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe, check_step
-from ictal.recordings.montage import named_montage
+from ictal.recordings.montage import Montage, available_montage, named_montage
 from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
 
 if TYPE_CHECKING:

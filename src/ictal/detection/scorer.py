@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.channels import Montage
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features, Source
 from ictal.detection.prediction import Predictions, predict, seconds_per_chunk
 from ictal.detection.tracking import EventTracker
 from ictal.events.event import Event
 from ictal.parallel import map_threads
+from ictal.recordings.montage import Montage
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +14,11 @@ from numpy.typing import NDArray
 
 from ictal.detection.detector import Detector
 from ictal.detection.scorer import Update
-from ictal.detection.stream import Stream
 from ictal.errors import ChannelError, RecordingError
 from ictal.events.event import Event
 from ictal.recordings.edf import EdfRecording
 from ictal.recordings.edf_header import IncompleteFileError
-from ictal.recordings.recording import Recording
-from ictal.recordings.units import check_unit
+from ictal.recordings.recording import Recording, check_unit
 
 POLL_S = 0.2
 _CHUNK_S = 60
@@ -60,15 +58,9 @@ def watch(
         stream = detector.stream(rates_hz, first.labels, threshold=threshold, channels=channels)
     except ChannelError as error:
         raise ChannelError(f"{first.name}: {error}") from error
-    feeder = _Feeder(stream)
-    recording: Recording | None = first
     try:
-        while recording:
-            for update in feeder.catch_up(recording):
-                yield from _notices(update, first.start)
-                if stopped():
-                    break
-            recording = next(versions, None)
+        for rows in _new_samples(chain([first], versions), stream.used, stopped):
+            yield from _notices(stream.push(rows), first.start)
     except RecordingError:
         yield from _notices(stream.close(), first.start)
         raise
@@ -120,30 +112,26 @@ def _replaced(path: Path) -> RecordingError:
     return RecordingError(f"{path} was cut or replaced by another recording. Watch it again from its start.")
 
 
-class _Feeder:
-    """Gives a stream the samples that it has not had yet."""
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._fed_s = 0.0
-        self._n_fed: dict[float, int] = defaultdict(int)
-
-    def catch_up(self, recording: Recording) -> Iterator[Update]:
-        by_rate = defaultdict(list)
-        for index in self._stream.used:
-            by_rate[recording.channels[index].rate_hz].append(index)
-        while self._fed_s < recording.duration_s:
-            self._fed_s = min(self._fed_s + _CHUNK_S, recording.duration_s)
-            rows: list[NDArray[np.float32]] = [np.empty(0, dtype=np.float32)] * len(recording.labels)
-            for rate_hz, indices in by_rate.items():
+def _new_samples(
+    versions: Iterable[Recording], used: Sequence[int], stopped: Callable[[], bool]
+) -> Iterator[list[NDArray[np.float32]]]:
+    """Yield a row for each channel, a chunk at a time, with the samples that each version adds."""
+    done_s, n_done = 0.0, dict.fromkeys(used, 0)
+    for recording in versions:
+        while done_s < recording.duration_s:
+            done_s = min(done_s + _CHUNK_S, recording.duration_s)
+            rows = [np.empty(0, dtype=np.float32)] * len(recording.labels)
+            for rate_hz in {recording.channels[index].rate_hz for index in used}:
+                indices = [index for index in used if recording.channels[index].rate_hz == rate_hz]
                 stop = recording.count_samples(rate_hz)
-                if self._fed_s < recording.duration_s:
-                    stop = min(stop, round(self._fed_s * rate_hz))
-                signal_uv = recording.read_samples(indices, self._n_fed[rate_hz], stop)
-                self._n_fed[rate_hz] += signal_uv.shape[1]
+                if done_s < recording.duration_s:
+                    stop = min(stop, round(done_s * rate_hz))
+                signal_uv = recording.read_samples(indices, n_done[indices[0]], stop)
                 for index, row in zip(indices, signal_uv, strict=True):
-                    rows[index] = row
-            yield self._stream.push(rows)
+                    rows[index], n_done[index] = row, n_done[index] + len(row)
+            yield rows
+            if stopped():
+                break
 
 
 def _notices(update: Update, start: datetime | None) -> list[Notice]:

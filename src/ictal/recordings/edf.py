@@ -1,26 +1,47 @@
-"""EDF, EDF+ and BDF files, read a few data records at a time."""
+"""EDF, EDF+ and BDF files, read a few data records at a time, with their gaps and annotations."""
 
 import io
 import os
+import re
 import stat
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.errors import ChannelError, RecordingError
-from ictal.recordings.edf_header import ANONYMOUS_DATE, Header, IncompleteFileError, Signal, read_header
-from ictal.recordings.edf_times import find_runs, read_annotations, record_time
+from ictal.recordings.edf_header import ANONYMOUS_DATE, Header, IncompleteFileError, Signal, decode_text
 from ictal.recordings.recording import Annotation, Channel, Recording
-from ictal.recordings.units import microvolts_per, unknown_unit
+
+MAX_GAPS = 50_000
 
 # Small enough to stay in the processor's cache, and large enough that threads seldom need the GIL.
 _BATCH_BYTES = 1 << 20
+
+# Recorders round their time stamps to the millisecond, and some take them from a clock that jitters.
+_SHORTEST_GAP_S = 0.002
+_LONGEST_JITTER_S = 0.05
+
+_SECONDS = rb"\d{1,15}(?:[.,]\d{0,40})?(?:[eE]-\d{1,3})?"
+_RECORD_TIME = re.compile(rb"([+-]%b)[\x14\x15]" % _SECONDS)
+# Nihon Kohden omits the zero byte between a record's time and its first note.
+_TIMED_TEXTS = re.compile(
+    rb"(?:^|\0)(?:[+-]%b\x14\x14)?([+-]%b)(?:\x15(%b)?)?\x14([^\0]*)" % (_SECONDS, _SECONDS, _SECONDS)
+)
+_ONLY_A_TIME = re.compile(rb"(?:[+-][\d.]+\x14\x14)?\0*")
+
+
+class Run(NamedTuple):
+    """Data records that follow each other without a gap."""
+
+    start_s: float
+    first_record: int
+    n_records: int
 
 
 @contextmanager
@@ -49,9 +70,8 @@ class EdfRecording(Recording):
     def __init__(self, path: Path, unit: str | None = None) -> None:
         self.name = str(path)
         self._absolute_path = path.absolute()
-        self._fallback_unit = unit
         with open_file(self._absolute_path, self.name) as file:
-            self._header = header = read_header(file, self.name)
+            self._header = header = Header(file, self.name)
             if not header.signals:
                 raise RecordingError(
                     f"{path} holds only annotations and no signal. Give the recording that they belong to."
@@ -62,8 +82,8 @@ class EdfRecording(Recording):
                 raise IncompleteFileError(
                     f"{path} has a header but not one whole data record. Copy or export it again."
                 )
-            self._runs = find_runs(file, header, self._n_records, self.name)
-            start, start_time = _first_sample_time(header, record_time(file, header, 0) or 0.0)
+            self._runs = _find_runs(file, header, self._n_records, self.name)
+            start, start_time = _first_sample_time(header, _record_time(file, header, 0) or 0.0)
         self.discrepancy = self._describe_discrepancy(n_spare_bytes)
         numerator, denominator = header.record_s.as_integer_ratio()
         super().__init__(
@@ -78,6 +98,7 @@ class EdfRecording(Recording):
             ],
             start=start,
             start_time=start_time,
+            unit=unit,
         )
 
     def _describe_discrepancy(self, n_spare_bytes: int) -> str | None:
@@ -85,36 +106,40 @@ class EdfRecording(Recording):
         causes = ["its last data record is cut"] if n_spare_bytes else []
         if claimed != self._n_records:
             causes.append(f"its header gives the record count as {'unknown' if claimed is None else claimed}")
-        if not causes:
-            return None
-        return (
-            f"{self.name}: {' and '.join(causes)}. Reading the {self._n_records} whole records that it has."
-        )
+        outcome = f"Reading the {self._n_records} whole records that it has."
+        return f"{self.name}: {' and '.join(causes)}. {outcome}" if causes else None
 
     def annotations(self) -> list[Annotation]:
+        header, notes = self._header, list[Annotation]()
         with open_file(self._absolute_path, self.name) as file:
+            origin_s = _record_time(file, header, 0) or 0.0
             # A few bytes are read from every record, which any buffer only slows.
-            return read_annotations(cast("BinaryIO", file.raw), self._header, self._n_records)
+            unbuffered = cast("BinaryIO", file.raw)
+            for signal in header.annotation_signals:
+                first, stop = header.n_bytes + signal.first_byte, header.record_position(self._n_records)
+                n_bytes = signal.n_samples * header.sample_bytes
+                for position in range(first, stop, header.record_bytes):
+                    unbuffered.seek(position)
+                    if not _ONLY_A_TIME.fullmatch(raw := unbuffered.read(n_bytes)):
+                        notes += _parse_annotations(raw, origin_s)
+        return sorted(notes, key=lambda note: note.onset_s)
 
     def count_samples(self, rate_hz: float) -> int:
         last = self._runs[-1]
         return round(last.start_s * rate_hz) + last.n_records * round(rate_hz * self._header.record_s)
 
-    def _gain_uv(self, signal: Signal) -> float:
+    def _gain_uv(self, index: int) -> float:
+        signal = self._header.signals[index]
         if signal.gain is None:
             raise ChannelError(
                 f"{self.name}: channel {signal.label!r} has an invalid physical or digital range, so its "
                 "scale is unknown, even with --unit. Leave it out with --channels, or mend the header."
             )
-        unit_uv = microvolts_per(signal.unit) or microvolts_per(self._fallback_unit or "")
-        if unit_uv is None:
-            raise unknown_unit(self.name, signal.label, signal.unit)
-        return signal.gain * unit_uv
+        return signal.gain * self._microvolts_per_unit(index)
 
     def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
-        signals = [self._header.signals[index] for index in indices]
-        gain = np.array([[self._gain_uv(signal)] for signal in signals], dtype=np.float32)
-        shift = np.array([[signal.shift] for signal in signals])
+        gain = np.array([[self._gain_uv(index)] for index in indices], dtype=np.float32)
+        shift = np.array([[self._header.signals[index].shift] for index in indices])
         # Adding the whole part is exact, so a lopsided range loses no precision near zero.
         whole, fraction = shift.round().astype(np.float32), (shift - shift.round()).astype(np.float32)
         for batch in self._copy_batches(signal_uv, indices, start):
@@ -215,3 +240,77 @@ def _first_sample_time(header: Header, offset_s: float) -> tuple[datetime | None
     except OverflowError:
         return None, None
     return start if header.start_date else None, start.time()
+
+
+def _record_time(file: BinaryIO, header: Header, record: int) -> float | None:
+    """Return a record's start in seconds after the header's start time, or None if it carries none."""
+    if not header.annotation_signals:
+        return None
+    signal = header.annotation_signals[0]
+    file.seek(header.record_position(record) + signal.first_byte)
+    stamp = _RECORD_TIME.match(file.read(min(64, signal.n_samples * header.sample_bytes)))
+    return _seconds(stamp[1]) if stamp else None
+
+
+def _find_runs(file: BinaryIO, header: Header, n_records: int, name: str) -> list[Run]:
+    """Return the stretches of a file that were recorded, timed from its first sample."""
+    runs = [Run(0.0, 0, n_records)]
+    if not header.discontinuous:
+        return runs
+    for record, start_s in _find_jumps(file, header, n_records, name):
+        last = runs[-1]
+        n_before = record - last.first_record
+        if start_s > last.start_s + n_before * float(header.record_s) + _SHORTEST_GAP_S:
+            runs[-1:] = last._replace(n_records=n_before), Run(start_s, record, n_records - record)
+        if len(runs) > MAX_GAPS + 1:
+            raise RecordingError(f"{name} has over {MAX_GAPS:,} gaps, which is the limit. Split it.")
+    return runs
+
+
+def _find_jumps(file: BinaryIO, header: Header, n_records: int, name: str) -> Iterator[tuple[int, float]]:
+    """Yield each record that starts later than the one before it ends, and its time.
+
+    Records are in order, so a stretch that lasts as long as its records has no gap. Halving the others
+    reads a few time stamps for each gap, however long the file.
+    """
+    record_s = float(header.record_s)
+
+    def stamped(record: int) -> tuple[int, float]:
+        time_s = _record_time(file, header, record)
+        if time_s is None:
+            raise RecordingError(
+                f"{name} is discontinuous (EDF+D), but data record {record + 1} does not say when it starts. "
+                "Export it again."
+            )
+        return record, time_s
+
+    first = stamped(0)
+    pending = [(first, stamped(n_records - 1))]
+    while pending:
+        left, right = pending.pop()
+        n_between = right[0] - left[0]
+        excess_s = right[1] - left[1] - n_between * record_s
+        if abs(excess_s) <= _SHORTEST_GAP_S:
+            continue
+        if n_between > 1:
+            middle = stamped(left[0] + n_between // 2)
+            pending += (middle, right), (left, middle)
+        elif excess_s > 0:
+            yield right[0], right[1] - first[1]
+        elif -excess_s > min(_LONGEST_JITTER_S, record_s / 2):
+            raise RecordingError(
+                f"{name} goes back in time: data record {right[0] + 1} starts {-excess_s:g} s before the "
+                "previous one ends. Export it again."
+            )
+
+
+def _parse_annotations(raw: bytes, origin_s: float) -> Iterator[Annotation]:
+    """Yield the notes in one record of an annotation signal."""
+    for onset, duration, texts in _TIMED_TEXTS.findall(raw):
+        for text in filter(None, texts.split(b"\x14")):
+            onset_s = round(_seconds(onset) - origin_s, 9)
+            yield Annotation(onset_s, _seconds(duration) if duration else None, decode_text(text))
+
+
+def _seconds(text: bytes) -> float:
+    return float(text.replace(b",", b"."))

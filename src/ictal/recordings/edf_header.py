@@ -4,12 +4,13 @@ edfio can't give a header without loading a BDF whole, and hides the fields that
 header is parsed here. The patient field is never read.
 """
 
+import io
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, time
 from fractions import Fraction
-from typing import BinaryIO
+from functools import lru_cache
+from typing import BinaryIO, NamedTuple
 
 from ictal.errors import RecordingError
 from ictal.recordings.recording import MAX_CHANNELS
@@ -44,8 +45,7 @@ class IncompleteFileError(RecordingError):
     """The file ends before its first data record does, as one that is being written may."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Signal:
+class Signal(NamedTuple):
     """Where one signal lies in a data record. Its value in `unit` is `(stored + shift) * gain`.
 
     `gain` is None if the header's ranges define no scale.
@@ -57,26 +57,6 @@ class Signal:
     n_samples: int
     shift: float
     gain: float | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Header:
-    """What is needed to find, scale and time a file's samples."""
-
-    n_bytes: int
-    sample_bytes: int
-    record_bytes: int
-    record_s: Fraction
-    n_records_claimed: int | None
-    discontinuous: bool
-    start_date: date | None
-    start_time: time | None
-    signals: tuple[Signal, ...]
-    annotation_signals: tuple[Signal, ...]
-
-    def record_position(self, record: int) -> int:
-        """Return the byte at which a data record starts."""
-        return self.n_bytes + record * self.record_bytes
 
 
 def decode_text(raw: bytes) -> str:
@@ -92,94 +72,80 @@ def begins_as_edf(first_bytes: bytes) -> bool:
     return _trim(first_bytes) == b"0" or b"\xffBIOSEMI".startswith(first_bytes.upper())
 
 
-def read_header(file: BinaryIO, name: str) -> Header:
-    """Parse the header at the start of `file`, which messages call `name`."""
+class Header:
+    """What is needed to find, scale and time the samples of `file`, which messages call `name`."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        fixed, table = _read_header(file, name)
+        self.n_bytes = len(fixed) + len(table)
+        self.sample_bytes = 3 if fixed.startswith(b"\xff") else 2
+        signals = _parse_signals(table, self.sample_bytes, name)
+        self.annotation_signals = tuple(filter(_holds_annotations, signals))
+        self.signals = tuple(
+            signal for signal in signals if signal.n_samples and not _holds_annotations(signal)
+        )
+        self.record_bytes = self.sample_bytes * sum(signal.n_samples for signal in signals)
+        note_bytes = self.sample_bytes * sum(signal.n_samples for signal in self.annotation_signals)
+        if self.record_bytes > MAX_RECORD_BYTES or note_bytes > MAX_ANNOTATION_BYTES:
+            raise RecordingError(
+                f"{name} claims data records of {self.record_bytes:,} bytes; the limit is "
+                f"{MAX_RECORD_BYTES >> 20} MiB, of which {MAX_ANNOTATION_BYTES >> 20} for annotations. "
+                "Export it with shorter records."
+            )
+        record_s = _number(fixed[244:252])
+        if record_s is None or (self.signals and record_s <= 0):
+            raise _bad_field(name, "the duration of a data record", fixed[244:252])
+        self.record_s = Fraction(repr(record_s))
+        self.n_records_claimed = _whole_number(fixed[236:244])
+        self.discontinuous = fixed[192:197].upper() in (b"EDF+D", b"BDF+D")
+        self.start_date = _parse_date(fixed[168:176], fixed[88:168])
+        self.start_time = _parse_time(fixed[176:184])
+
+    def record_position(self, record: int) -> int:
+        """Return the byte at which a data record starts."""
+        return self.n_bytes + record * self.record_bytes
+
+
+def _read_header(file: BinaryIO, name: str) -> tuple[bytes, bytes]:
+    """Return the header's fixed part and its table of signals."""
     fixed = file.read(BLOCK_BYTES)
     if not fixed:
         raise IncompleteFileError(f"{name} is empty. Copy or export it again.")
     if not begins_as_edf(fixed[:8]):
         raise RecordingError(f"{name} is not an EDF or BDF file: it does not begin as one. Export it as EDF.")
-    if len(fixed) < BLOCK_BYTES:
-        raise _cut_header(name)
+    if len(fixed) == BLOCK_BYTES:
+        n_signals = _whole_number(fixed[252:256])
+        if n_signals is None or n_signals < 1:
+            raise _bad_field(name, "the number of signals", fixed[252:256])
+        if n_signals > MAX_CHANNELS:
+            raise RecordingError(f"{name} has {n_signals} channels; ictal reads 1 to {MAX_CHANNELS}.")
+        n_bytes = BLOCK_BYTES * (1 + n_signals)
+        if _whole_number(fixed[184:192]) != n_bytes:
+            raise _bad_field(name, f"its size, which for {n_signals} signals is {n_bytes},", fixed[184:192])
+        table = file.read(n_bytes - BLOCK_BYTES)
+        if len(table) == n_bytes - BLOCK_BYTES:
+            return fixed, table
+    raise IncompleteFileError(f"{name} ends inside its header. Copy or export it again.")
 
-    n_signals = _whole_number(fixed[252:256])
-    if n_signals is None or n_signals < 1:
-        raise _bad_field(name, "the number of signals", fixed[252:256])
-    if n_signals > MAX_CHANNELS:
-        raise RecordingError(f"{name} has {n_signals} channels; ictal reads 1 to {MAX_CHANNELS}.")
-    n_bytes = BLOCK_BYTES * (1 + n_signals)
-    if _whole_number(fixed[184:192]) != n_bytes:
-        raise _bad_field(name, f"its size, which for {n_signals} signals is {n_bytes},", fixed[184:192])
-    table = file.read(n_bytes - BLOCK_BYTES)
-    if len(table) < n_bytes - BLOCK_BYTES:
-        raise _cut_header(name)
 
-    sample_bytes = 3 if fixed.startswith(b"\xff") else 2
-    every_signal = _parse_signals(table, n_signals, sample_bytes, name)
-    notes = tuple(filter(_holds_annotations, every_signal))
-    signals = tuple(signal for signal in every_signal if signal.n_samples and not _holds_annotations(signal))
-    record_bytes = sample_bytes * sum(signal.n_samples for signal in every_signal)
-    note_bytes = sample_bytes * sum(signal.n_samples for signal in notes)
-    if record_bytes > MAX_RECORD_BYTES or note_bytes > MAX_ANNOTATION_BYTES:
-        raise RecordingError(
-            f"{name} claims data records of {record_bytes:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} "
-            f"MiB, of which {MAX_ANNOTATION_BYTES >> 20} for annotations. Export it with shorter records."
-        )
-    record_s = _number(fixed[244:252])
-    if record_s is None or (signals and record_s <= 0):
-        raise _bad_field(name, "the duration of a data record", fixed[244:252])
-    return Header(
-        n_bytes=n_bytes,
-        sample_bytes=sample_bytes,
-        record_bytes=record_bytes,
-        record_s=Fraction(repr(record_s)),
-        n_records_claimed=_whole_number(fixed[236:244]),
-        discontinuous=fixed[192:197].upper() in (b"EDF+D", b"BDF+D"),
-        start_date=_parse_date(fixed[168:176], fixed[88:168]),
-        start_time=_parse_time(fixed[176:184]),
-        signals=signals,
-        annotation_signals=notes,
+def _parse_signals(table: bytes, sample_bytes: int, name: str) -> list[Signal]:
+    fields, n_signals = io.BytesIO(table), len(table) // BLOCK_BYTES
+    labels, _, units, *limits, _, counts, _ = (
+        [fields.read(width) for _ in range(n_signals)] for width in SIGNAL_FIELD_BYTES.values()
     )
-
-
-def _parse_signals(table: bytes, n_signals: int, sample_bytes: int, name: str) -> list[Signal]:
-    columns, position = {}, 0
-    for field, width in SIGNAL_FIELD_BYTES.items():
-        columns[field] = [
-            table[at : at + width] for at in range(position, position + n_signals * width, width)
-        ]
-        position += n_signals * width
-
-    range_fields = [
-        columns[field] for field in ("physical_min", "physical_max", "digital_min", "digital_max")
-    ]
-    ranges = list(zip(*range_fields, strict=True))
-    # Most signals of a file share their fields, so each distinct one is parsed once.
-    scales = {fields: _parse_scale(*fields) for fields in set(ranges)}
-    counts = {field: _whole_number(field) for field in set(columns["n_samples"])}
     signals: list[Signal] = []
     first_byte = 0
-    for label, unit, count, fields in zip(
-        columns["label"], columns["unit"], columns["n_samples"], ranges, strict=True
-    ):
-        n_samples = counts[count]
+    for label, unit, count, *ranges in zip(labels, units, counts, *limits, strict=True):
+        n_samples = _whole_number(count)
         if n_samples is None or n_samples < 0:
             raise _bad_field(name, f"the samples per record of signal {len(signals) + 1}", count)
-        shift, gain = scales[fields]
-        signals.append(
-            Signal(
-                label=" ".join(decode_text(_trim(label)).splitlines()),
-                unit=decode_text(_trim(unit)),
-                first_byte=first_byte,
-                n_samples=n_samples,
-                shift=shift,
-                gain=gain,
-            )
-        )
+        signals.append(Signal(_text(label), _text(unit), first_byte, n_samples, *_parse_scale(*ranges)))
         first_byte += n_samples * sample_bytes
     return signals
 
 
+# Most signals of a file, and most files of an archive, share their fields, so each is parsed once.
+@lru_cache(maxsize=1024)
 def _parse_scale(*fields: bytes) -> tuple[float, float | None]:
     low, high, stored_low, stored_high = map(_number, fields)
     if low is None or high is None or stored_low is None or stored_high is None:
@@ -220,20 +186,21 @@ def _trim(field: bytes) -> bytes:
     return field.partition(b"\0")[0].strip()
 
 
+def _text(field: bytes) -> str:
+    return " ".join(decode_text(_trim(field)).splitlines())
+
+
 def _number(field: bytes) -> float | None:
     text = _trim(field).replace(b",", b".")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
+@lru_cache(maxsize=1024)
 def _whole_number(field: bytes) -> int | None:
     number = _number(field)
     return int(number) if number is not None and number.is_integer() else None
 
 
-def _cut_header(name: str) -> IncompleteFileError:
-    return IncompleteFileError(f"{name} ends inside its header. Copy or export it again.")
-
-
 def _bad_field(name: str, meaning: str, field: bytes) -> RecordingError:
-    found = decode_text(_trim(field))
+    found = _text(field)
     return RecordingError(f"{name} has a damaged header: {meaning} is given as {found!r}. Export it again.")

@@ -5,17 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ictal.errors import ChannelError
-from ictal.recordings.channel_names import COMMON_REFERENCE, Lead, Naming, ecg_index, may_be_eeg
+from ictal.recordings.channel_names import COMMON_REFERENCE, Lead, Naming, may_be_eeg
 from ictal.recordings.recording import Channel
-
-__all__ = [
-    "DOUBLE_BANANA",
-    "Derivation",
-    "ecg_index",
-    "eeg_montage",
-    "named_montage",
-    "scalp_montage",
-]
 
 _CHAINS = ("Fp1 F7 T7 P7 O1", "Fp1 F3 C3 P3 O1", "Fp2 F4 C4 P4 O2", "Fp2 F8 T8 P8 O2", "Fz Cz Pz")
 DOUBLE_BANANA = tuple("-".join(pair) for chain in _CHAINS for pair in pairwise(chain.split()))
@@ -30,11 +21,15 @@ class Derivation:
     minus: int | None
 
 
-class _Leads:
+type Montage = tuple[Derivation, ...]
+
+
+class _Wiring:
     """A file's channels by the electrodes that they join. Of repeated channels, the first counts."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.naming = Naming(labels)
+        self._labels, self._folded = labels, [label.casefold() for label in labels]
         self.indices: dict[Lead, int] = {}
         for index, label in enumerate(labels):
             self.indices.setdefault(self.naming.lead(label), index)
@@ -53,36 +48,39 @@ class _Leads:
                 return Derivation(name, index, other) if other != index else None
         return None
 
-    def only_channel_of(self, name: str, electrode: str) -> Derivation | None:
-        """Return a scalp electrode's channel, if it has just one whose reference is not on the scalp."""
-        indices = [
-            index
+    def find(self, name: str) -> Derivation | None:
+        """Return the channel or the pair that a user calls `name`, if the file has it."""
+        shown, wanted = self.naming.scalp_name(name) or name, self.naming.lead(name)
+        if name.casefold() in self._folded:
+            index = self._labels.index(name) if name in self._labels else self._folded.index(name.casefold())
+            return Derivation(shown, index, None)
+        if wanted.reference != COMMON_REFERENCE or wanted in self.indices:
+            return self.derive(shown, wanted)
+        # "C3" means C3-A2 if that is the electrode's only channel with a reference off the scalp.
+        found = [
+            Derivation(shown, index, None)
             for lead, index in self.indices.items()
-            if lead.electrode == electrode and not self.naming.on_scalp(lead.reference)
+            if lead.electrode == wanted.electrode and not self.naming.on_scalp(lead.reference)
         ]
-        return (
-            Derivation(name, indices[0], None)
-            if len(indices) == 1 and self.naming.on_scalp(electrode)
-            else None
-        )
+        return found[0] if len(found) == 1 and self.naming.on_scalp(wanted.electrode) else None
 
 
-def scalp_montage(labels: Sequence[str]) -> tuple[Derivation, ...]:
+def scalp_montage(labels: Sequence[str]) -> Montage:
     """Return the pairs of `DOUBLE_BANANA` that the labels allow, else the scalp channels as they are.
 
     Two electrodes make a pair only if they have the same reference. The result is empty for a file with no
     scalp channel.
     """
-    leads = _Leads(labels)
+    wiring = _Wiring(labels)
     pairs = []
     for name in DOUBLE_BANANA:
         wanted = Lead(*name.upper().split("-"))
-        if all(map(leads.naming.on_scalp, wanted)) and (pair := leads.derive(name, wanted)):
+        if all(map(wiring.naming.on_scalp, wanted)) and (pair := wiring.derive(name, wanted)):
             pairs.append(pair)
-    return tuple(pairs) or _as_they_are(map(leads.naming.scalp_name, labels))
+    return tuple(pairs) or _as_they_are(map(wiring.naming.scalp_name, labels))
 
 
-def named_montage(labels: Sequence[str], names: Sequence[str]) -> tuple[Derivation, ...]:
+def named_montage(labels: Sequence[str], names: Sequence[str]) -> Montage:
     """Return the named channels, in the order given and without repeats.
 
     A name is a label in any spelling, or a pair such as F7-T7 that can be derived. Scalp channels take
@@ -93,37 +91,28 @@ def named_montage(labels: Sequence[str], names: Sequence[str]) -> tuple[Derivati
     ChannelError
         If a name is neither.
     """
-    leads = _Leads(labels)
-    folded = [label.casefold() for label in labels]
-    found: dict[tuple[int | None, int | None], Derivation] = {}
-    missing = []
-    for name in names:
-        shown, wanted = leads.naming.scalp_name(name) or name, leads.naming.lead(name)
-        derivation: Derivation | None
-        if name.casefold() in folded:
-            index = labels.index(name) if name in labels else folded.index(name.casefold())
-            derivation = Derivation(shown, index, None)
-        elif wanted.reference == COMMON_REFERENCE and wanted not in leads.indices:
-            derivation = leads.only_channel_of(shown, wanted.electrode)
-        else:
-            derivation = leads.derive(shown, wanted)
-        if derivation:
-            found.setdefault((derivation.plus, derivation.minus), derivation)
-        else:
-            missing.append(repr(name))
-    if missing:
+    wiring = _Wiring(labels)
+    if missing := [repr(name) for name in names if not wiring.find(name)]:
         raise ChannelError(f"no channel {', '.join(missing)}. The recording has: {', '.join(labels)}.")
+    return available_montage(labels, names)
+
+
+def available_montage(labels: Sequence[str], names: Sequence[str]) -> Montage:
+    """Return those of the named channels that the file has, as `named_montage` does."""
+    found: dict[tuple[int | None, int | None], Derivation] = {}
+    for derivation in filter(None, map(_Wiring(labels).find, names)):
+        found.setdefault((derivation.plus, derivation.minus), derivation)
     return tuple(found.values())
 
 
-def eeg_montage(channels: Sequence[Channel]) -> tuple[Derivation, ...]:
+def eeg_montage(channels: Sequence[Channel]) -> Montage:
     """Return every channel that is not recognisably something else, as it is: for rodents and depth EEG."""
     return _as_they_are(
         channel.label if may_be_eeg(channel.label, channel.unit) else None for channel in channels
     )
 
 
-def _as_they_are(names: Iterable[str | None]) -> tuple[Derivation, ...]:
+def _as_they_are(names: Iterable[str | None]) -> Montage:
     first_copies: dict[str, Derivation] = {}
     for index, name in enumerate(names):
         if name:

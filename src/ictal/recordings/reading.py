@@ -1,20 +1,23 @@
 """Finding recordings in a folder, and opening them."""
 
+import io
 import os
+import threading
 import warnings
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from ictal.errors import IctalWarning, OptionError, RecordingError
 from ictal.files import PathLike
 from ictal.recordings.edf import EdfRecording, open_file
-from ictal.recordings.edf_header import begins_as_edf, read_header
-from ictal.recordings.mne_formats import read_with_mne
-from ictal.recordings.recording import Recording
-from ictal.recordings.units import check_unit
+from ictal.recordings.edf_header import Header, begins_as_edf
+from ictal.recordings.recording import MneRecording, Recording, check_unit, mne_errors
 
 EDF_SUFFIXES = (".edf", ".bdf", ".rec")
 MNE_SUFFIXES = (".vhdr", ".set", ".lay", ".fif", ".fif.gz", ".gdf", ".eeg", ".cnt", ".cdt", ".nedf", ".ns3")
+
+_STDOUT_LOCK = threading.Lock()
 
 
 def read(path: PathLike, *, unit: str | None = None) -> Recording:
@@ -41,11 +44,27 @@ def read(path: PathLike, *, unit: str | None = None) -> Recording:
     check_unit(unit)
     path = Path(path)
     if path.name.lower().endswith(MNE_SUFFIXES) and _is_foreign(path):
-        return read_with_mne(_brainvision_header(path) or path, unit)
+        return _read_with_mne(_brainvision_header(path) or path, unit)
     recording = EdfRecording(path, unit)
     if recording.discrepancy:
         warnings.warn(recording.discrepancy, IctalWarning, stacklevel=2)
     return recording
+
+
+def _read_with_mne(path: Path, unit: str | None) -> Recording:
+    """Open a file with MNE, without loading its samples where the format allows."""
+    try:
+        import mne
+    except ImportError as error:
+        raise RecordingError(
+            f'{path} is not EDF or BDF, so it needs MNE: pip install "ictal[mne]", or export it as EDF.'
+        ) from error
+    with mne_errors(str(path)), ExitStack() as stack:
+        # MNE's Persyst reader prints remarks on the patient's birth date, which ictal has no use for.
+        if path.suffix.lower() == ".lay":
+            stack.enter_context(_STDOUT_LOCK)
+            stack.enter_context(redirect_stdout(io.StringIO()))
+        return MneRecording(mne.io.read_raw(path.absolute(), verbose="error"), path, unit)
 
 
 def as_recording(source: PathLike | Recording | Any, *, unit: str | None = None) -> Recording:
@@ -102,7 +121,7 @@ def _is_foreign(path: Path) -> bool:
 def _holds_only_annotations(path: Path) -> bool:
     try:
         with open_file(path, str(path)) as file:
-            return not read_header(file, str(path)).signals
+            return not Header(file, str(path)).signals
     except RecordingError:
         # It stays in the list, so that reading it reports the cause.
         return False

@@ -2,10 +2,12 @@
 
 import hashlib
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.errors import ChannelError, OptionError, RecordingError
+from ictal.errors import ChannelError, IctalError, OptionError, RecordingError
 
 MAX_CHANNELS = 4096
 MAX_RATE_HZ = 100_000
@@ -24,6 +26,23 @@ _FINGERPRINT_PLACES = 32
 _FINGERPRINT_CHANNELS = 32
 _FINGERPRINT_SAMPLES = 128
 _FINGERPRINT_READ = 16_384
+
+# Casefolding turns the micro sign into a Greek mu. The last two are mu from DOS and from Shift JIS.
+_MICRO = ("u", "\u03bc", "mu", "micro", "\xe6", "\x83\xea")
+_PREFIX_UV = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3} | dict.fromkeys(_MICRO, 1.0)
+_VOLTS = re.compile(r"(.*?) ?v(?:olts?)?")
+
+
+def microvolts_per(unit: str) -> float | None:
+    """Return how many microvolts one `unit` is, or None if it is not a known voltage."""
+    spelt = _VOLTS.fullmatch(unit.strip().casefold())
+    return _PREFIX_UV.get(spelt[1]) if spelt else None
+
+
+def check_unit(unit: str | None) -> None:
+    """Refuse a user's unit that is not a voltage."""
+    if unit is not None and microvolts_per(unit) is None:
+        raise OptionError(f"The unit must be uV, mV, V or nV, got {unit!r}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +94,7 @@ class Recording(ABC):
         path: Path | None = None,
         start: datetime | None = None,
         start_time: time | None = None,
+        unit: str | None = None,
     ) -> None:
         self.path = path
         self.name = name
@@ -84,9 +104,7 @@ class Recording(ABC):
         self.duration_s = self.spans[-1][1]
         self.start = start
         self.start_time = start.time() if start else start_time
-        self._check_limits()
-
-    def _check_limits(self) -> None:
+        self._fallback_unit = unit
         if not 0 < len(self.channels) <= MAX_CHANNELS:
             raise RecordingError(
                 f"{self.name} has {len(self.channels)} channels; ictal reads 1 to {MAX_CHANNELS}."
@@ -113,6 +131,16 @@ class Recording(ABC):
     def _fill_as_stored(self, signal: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
         """Like `_fill`, in whatever unit the samples have, so that it works where that is unknown."""
         self._fill(signal, indices, start)
+
+    def _microvolts_per_unit(self, index: int) -> float:
+        channel = self.channels[index]
+        if unit_uv := microvolts_per(channel.unit) or microvolts_per(self._fallback_unit or ""):
+            return unit_uv
+        found = f"the unknown unit {channel.unit!r}" if channel.unit else "no unit"
+        raise ChannelError(
+            f"{self.name}: channel {channel.label!r} has {found}. Say which it is with --unit uV, mV, V or "
+            "nV (`unit=` in Python)."
+        )
 
     def count_samples(self, rate_hz: float) -> int:
         """Return the length, gaps included, of the channels that have this rate."""
@@ -163,20 +191,15 @@ class Recording(ABC):
         ndarray of shape (n_channels, n_samples)
             Microvolts. NaN where nothing was recorded.
         """
-        if labels is None:
-            indices = list(range(len(self.labels)))
-        else:
-            indices = [self._index_of(label) for label in ([labels] if isinstance(labels, str) else labels)]
+        names = [labels] if isinstance(labels, str) else labels
+        if missing := [repr(name) for name in names or () if name not in self.labels]:
+            raise ChannelError(f"{self.name} has no channel {missing[0]}. It has: {', '.join(self.labels)}.")
+        indices = range(len(self.labels)) if names is None else [self.labels.index(name) for name in names]
         if not indices:
             raise OptionError("Name at least one channel to read.")
         rate_hz = self._shared_rate(indices)
         stop_s = self.duration_s if stop_s is None else stop_s
         return self.read_samples(indices, round(start_s * rate_hz), round(stop_s * rate_hz))
-
-    def _index_of(self, label: str) -> int:
-        if label not in self.labels:
-            raise ChannelError(f"{self.name} has no channel {label!r}. It has: {', '.join(self.labels)}.")
-        return self.labels.index(label)
 
     def annotations(self) -> list[Annotation]:
         """Return the notes stored in the recording, in order of onset."""
@@ -227,8 +250,6 @@ class Recording(ABC):
     @staticmethod
     def from_mne(raw: Any) -> Recording:
         """Wrap an `mne.io.Raw`, preloaded or not. Channels marked as bad are left out."""
-        from ictal.recordings.mne_formats import MneRecording
-
         return MneRecording(raw)
 
 
@@ -258,3 +279,59 @@ class _ArrayRecording(Recording):
         for row, index in zip(signal_uv, indices, strict=True):
             row[:] = self._signal_uv[index, start : start + len(row)]
         signal_uv[np.isinf(signal_uv)] = np.nan
+
+
+class MneRecording(Recording):
+    """An `mne.io.Raw`, without its bad channels."""
+
+    def __init__(self, raw: Any, path: Path | None = None, unit: str | None = None) -> None:
+        from mne.io.constants import FIFF
+
+        self._raw, info = raw, raw.info
+        self._picks = [pick for pick, label in enumerate(raw.ch_names) if label not in info["bads"]]
+        rate_hz = float(info["sfreq"])
+        in_volts = [ch["unit"] == FIFF.FIFF_UNIT_V and ch["kind"] != FIFF.FIFFV_STIM_CH for ch in info["chs"]]
+        # MNE calls the recorder's local time UTC.
+        measured = info["meas_date"] and info["meas_date"].replace(tzinfo=None)
+        name = str(path or "the MNE recording")
+        if not raw.n_times:
+            raise RecordingError(f"{name} holds no samples. Copy or export it again.")
+        super().__init__(
+            path=path,
+            name=name,
+            channels=[Channel(raw.ch_names[pick], rate_hz, "V" * in_volts[pick]) for pick in self._picks],
+            spans=[(0.0, int(raw.n_times) / rate_hz)],
+            start=measured and measured + timedelta(seconds=raw.first_time),
+            unit=unit,
+        )
+
+    def annotations(self) -> list[Annotation]:
+        notes = self._raw.annotations
+        return [
+            Annotation(float(onset_s - self._raw.first_time), float(duration_s) or None, str(text))
+            for onset_s, duration_s, text in zip(notes.onset, notes.duration, notes.description, strict=True)
+        ]
+
+    def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
+        gains = [[self._microvolts_per_unit(index)] for index in indices]
+        self._fill_as_stored(signal_uv, indices, start)
+        signal_uv *= np.array(gains, dtype=np.float32)
+        signal_uv[np.isinf(signal_uv)] = np.nan
+
+    def _fill_as_stored(self, signal: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
+        picks, rows = np.unique([self._picks[index] for index in indices], return_inverse=True)
+        with mne_errors(self.name):
+            signal[:] = self._raw.get_data(picks, start, start + signal.shape[1])[rows]
+
+
+@contextmanager
+def mne_errors(name: str) -> Iterator[None]:
+    """Turn whatever MNE raises into an error that names the recording."""
+    try:
+        yield
+    except IctalError:
+        raise
+    # MNE's readers raise every kind of error on a damaged file, and name any further package that they need.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+        raise RecordingError(f"{name} can't be read by MNE: {cause}.") from error

@@ -2,21 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 from ictal.errors import ChannelError
-from ictal.recordings.channel_names import Naming
-from ictal.recordings.montage import (
-    DOUBLE_BANANA,
-    Derivation,
-    ecg_index,
-    eeg_montage,
-    named_montage,
-    scalp_montage,
-)
+from ictal.recordings.channel_names import Naming, ecg_index
+from ictal.recordings.montage import DOUBLE_BANANA, Derivation, available_montage, eeg_montage, scalp_montage
 from ictal.recordings.recording import Recording
 
 Group = Literal["left", "right", "other", "ecg"]
@@ -48,10 +40,10 @@ class Line:
         return self.minus if self.plus is None else (self.plus, *self.minus)
 
 
-Montage = tuple[Line, ...]
+DisplayMontage = tuple[Line, ...]
 
 
-def display_montages(recording: Recording, judged: Sequence[str] = ()) -> dict[str, Montage]:
+def display_montages(recording: Recording, judged: Sequence[str] = ()) -> dict[str, DisplayMontage]:
     """Return the montages that a recording allows, by name. Each ends with the ECG, if there is one.
 
     The first is the one to open with: it shows all the channels in `judged`, which a detector has read.
@@ -70,10 +62,10 @@ def display_montages(recording: Recording, judged: Sequence[str] = ()) -> dict[s
         ]
 
     banana = [pair for pair in scalp_montage(labels) if pair.name in DOUBLE_BANANA]
-    transverse = _derivable(labels, _TRANSVERSE)
+    transverse = available_montage(labels, _TRANSVERSE)
     is_judged_shown = set(judged) <= {pair.name for pair in banana}
     candidates = {
-        "As detected": [] if is_judged_shown else _in_rows(lines(_derivable(labels, judged))),
+        "As detected": [] if is_judged_shown else _in_rows(lines(available_montage(labels, judged))),
         "Double banana": _in_chains(lines(banana)),
         "Transverse": _in_chains(lines(transverse)) if len(transverse) >= _MIN_CHANNELS else [],
         "Average": _average_reference(labels, naming),
@@ -88,12 +80,6 @@ def display_montages(recording: Recording, judged: Sequence[str] = ()) -> dict[s
             f"{recording.name} has no EEG channel with a known unit to show. It has: {', '.join(labels)}."
         )
     return montages
-
-
-def _derivable(labels: Sequence[str], names: Sequence[str]) -> list[Derivation]:
-    with suppress(ChannelError):
-        return list(named_montage(labels, names))
-    return [found for name in names for found in _derivable(labels, [name])] if len(names) > 1 else []
 
 
 def _side(name: str, naming: Naming) -> Group:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
-from ictal.reports.montages import Group, Line, Montage
+from ictal.reports.montages import DisplayMontage, Group, Line
 from ictal.reports.traces import read_lines
 
 WINDOW_S = 2
@@ -26,7 +26,7 @@ def peak_scores(scores: NDArray[np.float32], n_columns: int) -> tuple[NDArray[np
 
 
 def sample_spectra(
-    recording: Recording, montage: Montage, events: Sequence[Event]
+    recording: Recording, montage: DisplayMontage, events: Sequence[Event]
 ) -> dict[Group, NDArray[np.float64]]:
     """Return power in µV²/Hz, of shape (frequencies, columns), for each hemisphere, else for all the EEG.
 

@@ -14,7 +14,7 @@ from ictal.errors import OptionError
 from ictal.events.clock import DAY_S, Start, format_clock, seconds_of_day
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
-from ictal.reports.montages import COLOURS, Montage, display_montages
+from ictal.reports.montages import COLOURS, DisplayMontage, display_montages
 from ictal.reports.overview import FREQUENCIES_HZ, peak_scores, sample_spectra
 from ictal.reports.traces import Filters, Trace, prepare_traces, suggest_spacing, unrecorded
 from ictal.scoring.burden import not_judged
@@ -92,7 +92,7 @@ def onset_page_s(event: Event) -> float:
     return max(0, round(event.onset_s - LEAD_IN_S))
 
 
-def page_height_px(montage: Montage) -> int:
+def page_height_px(montage: DisplayMontage) -> int:
     """Return the height of a page's figure: few traces get room to swing, and many get less."""
     n_rows = montage[-1].row + 2 * _MARGIN_ROWS
     return _TOP_PX + round(n_rows * min(max(640 / n_rows, 16), 70))

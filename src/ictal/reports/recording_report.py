@@ -9,7 +9,7 @@ from ictal.events.clock import format_clock, format_elapsed, format_moment
 from ictal.events.event import Event
 from ictal.files import PathLike, write_text
 from ictal.recordings.recording import Recording
-from ictal.reports.montages import Montage, display_montages
+from ictal.reports.montages import DisplayMontage, display_montages
 from ictal.reports.overview import MAX_WINDOWS, WINDOW_S
 from ictal.reports.page import Block, Heading, Link, Paragraph, Picture, Table, render_page
 from ictal.reports.plots import (
@@ -108,7 +108,7 @@ def _list_events(recording: Recording, detection: Detection, drawn: Sequence[int
     )
 
 
-def _draw_event(recording: Recording, montage: Montage, event: Event, limit: int) -> Iterator[Picture]:
+def _draw_event(recording: Recording, montage: DisplayMontage, event: Event, limit: int) -> Iterator[Picture]:
     """Yield the event's pages: all of them, or the first, the last and some evenly between."""
     first_s = onset_page_s(event)
     n_pages = math.ceil((min(event.end_s + 1, recording.duration_s) - first_s) / PAGE_S)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.recordings.recording import Recording
-from ictal.reports.montages import Line, Montage
+from ictal.reports.montages import DisplayMontage, Line
 
 SPACINGS_UV = (5, 10, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 """The gains on offer, as microvolts from one row to the next."""
@@ -82,7 +82,12 @@ def read_lines(
 
 
 def prepare_traces(
-    recording: Recording, montage: Montage, start_s: float, stop_s: float, filters: Filters, n_columns: int
+    recording: Recording,
+    montage: DisplayMontage,
+    start_s: float,
+    stop_s: float,
+    filters: Filters,
+    n_columns: int,
 ) -> list[Trace]:
     """Return a page's traces from top to bottom, with about two points for each of `n_columns` pixels."""
     traces = []

@@ -13,7 +13,6 @@ import numpy as np
 
 from ictal.datasets.continuity import Continued
 from ictal.datasets.study import LabelledRecording
-from ictal.detection.channels import Montage
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features, require_unchanged
 from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, seconds_per_chunk
@@ -23,6 +22,7 @@ from ictal.events.event import Event
 from ictal.models.step import Step
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
+from ictal.recordings.montage import Montage
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

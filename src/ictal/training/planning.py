@@ -13,12 +13,12 @@ from pathlib import Path
 
 from ictal.datasets.continuity import Continued, link_recordings
 from ictal.datasets.study import LabelledRecording
-from ictal.detection.channels import Montage, as_names, available_montage, recipe_scalp_montage
+from ictal.detection.channels import as_names, recipe_scalp_montage
 from ictal.detection.extraction import MIN_RATE_HZ, group_by_rate
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
-from ictal.recordings.montage import eeg_montage, named_montage
+from ictal.recordings.montage import Montage, available_montage, eeg_montage, named_montage
 from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
 from ictal.training.feature_store import StoredFeatures, store_features
