@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ictal.simulation.artefacts import blink_run, chewing, movement, muscle_burst
-from ictal.simulation.head import Head
-from ictal.simulation.person import Person, draw_person
+from ictal.simulation.head import Head, Person, draw_person
+from ictal.simulation.transients import blink_run, chewing, movement, muscle_burst
 from ictal.simulation.waves import Transient, clock, noise_burst, peak, plateau, wander
 
 _SIMULATOR_UV = 10

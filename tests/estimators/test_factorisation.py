@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
 from ictal.estimators import VariationalBayesMF
-from ictal.estimators.factorisation import estimate_noise_variance, shrink
+from ictal.estimators.decomposition import estimate_noise_variance, shrink
 
 SINGULAR = np.array([100, 50, 30, *[20] * 13], dtype=float)
 

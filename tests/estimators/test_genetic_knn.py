@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from ictal.estimators import GeneticKNN
-from ictal.estimators.mask_fitness import MaskFitness
+from ictal.estimators.genetic_knn import MaskFitness
 
 
 def make_rows(n_features, n_rows=70):

@@ -5,8 +5,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import BayesianRidge, LinearRegression
 
 from ictal.estimators import CascadeForwardClassifier, ElmanClassifier
-from ictal.estimators.cascade import CascadeProblem
-from ictal.estimators.elman import ElmanProblem
+from ictal.estimators.networks import CascadeProblem, ElmanProblem
 
 ROWS, CLASSES = make_blobs(60, 3, centers=3, cluster_std=5, random_state=0)
 TARGETS = np.eye(3)[CLASSES]

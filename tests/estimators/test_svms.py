@@ -8,9 +8,8 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
 from ictal.estimators import FuzzyMultilayerSVM, MulticlassSVM
-from ictal.estimators.fuzzy_svm import fit_output_layer
-from ictal.estimators.kernel_machines import Kernel
-from ictal.estimators.svm_regression import fit_regressions
+from ictal.estimators.fuzzy_svm import fit_output_layer, fit_regressions
+from ictal.estimators.svm import Kernel
 
 ROWS, CLASSES = make_blobs(120, 4, centers=4, cluster_std=5, random_state=0)
 ROWS = scale(ROWS)

@@ -18,11 +18,19 @@ from ictal import estimators as e
 from ictal.errors import ModelError
 from ictal.models.export import export
 from ictal.models.step import Chain
-from ictal.models.steps.decoding import LeastMargin, Vote
-from ictal.models.steps.densities import BinSum, GaussianMixtures
-from ictal.models.steps.linear import Linear, Scale, Select
-from ictal.models.steps.networks import CascadeLayer, RecurrentLayer
-from ictal.models.steps.similarity import KernelSum, Neighbours
+from ictal.models.steps import (
+    BinSum,
+    CascadeLayer,
+    GaussianMixtures,
+    KernelSum,
+    LeastMargin,
+    Linear,
+    Neighbours,
+    RecurrentLayer,
+    Scale,
+    Select,
+    Vote,
+)
 
 ROWS, BLOBS = make_blobs(2080, 18, centers=4, cluster_std=8, random_state=0)
 TRAINING, NEW = ROWS[:80], ROWS[80:]
@@ -144,11 +152,9 @@ def test_a_missing_value_spoils_only_its_own_row(step):
 
 def test_steps_and_recipes_load_no_fitting_library():
     code = """
-import pkgutil, sys, ictal.models.steps as steps
+import sys, ictal.models.file
 from ictal.recipes import RECIPES
 from ictal.recipes.catalogue import get_recipe
-for module in pkgutil.iter_modules(steps.__path__):
-    __import__(f"{steps.__name__}.{module.name}")
 list(map(get_recipe, RECIPES))
 print(*{"sklearn", "xgboost", "scipy.signal", "scipy.stats"} & set(sys.modules))
 """

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ictal.estimators.focal import FocalXGBClassifier
-from ictal.models.export_trees import export_focal
+from ictal.models.trees import export_focal
 
 
 def fitted(n_classes=2, depth=4):

@@ -1,4 +1,7 @@
-"""What the classifiers and selectors of this package share: validation, and how scores become classes."""
+"""What the classifiers and selectors share: validation, and how scores become classes.
+
+Estimators are dataclasses whose fields are their hyperparameters, so `__init__` only stores them.
+"""
 
 from collections.abc import Collection
 

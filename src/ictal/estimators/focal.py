@@ -1,5 +1,6 @@
 """XGBoost with the focal loss, after Raveendra Kumar et al. (2022)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,16 @@ from ictal.estimators.focal_loss import focal_derivatives, focal_probabilities
 _ROWS_PER_BIN = 64
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Boosted trees that attend to the rows they misjudge. Several classes go one against the rest.
+    """Boosted trees with the focal loss, which stresses misclassified rows. Multiclass is one-vs-rest.
 
     Missing values (NaN) are allowed. Unlike the paper, `predict_proba` undoes the loss's distortion.
 
     Parameters
     ----------
     gamma : float, default=2
-        How strongly well-judged rows are discounted; 0 is log-loss. Not XGBoost's split penalty.
+        How strongly well-classified rows are discounted; 0 is log-loss. Not XGBoost's split penalty.
     alpha : float or None, default=None
         Weight of the positive class, in (0, 1); the other gets `1 - alpha`.
     n_estimators, max_depth, learning_rate, subsample, colsample_bytree, reg_lambda, min_child_weight, max_bin
@@ -39,34 +41,18 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         One for two classes, else one per class.
     """
 
-    def __init__(
-        self,
-        *,
-        gamma: float = 2.0,
-        alpha: float | None = None,
-        n_estimators: int = 100,
-        max_depth: int = 5,
-        learning_rate: float = 0.2,
-        subsample: float = 1.0,
-        colsample_bytree: float = 1.0,
-        reg_lambda: float = 1.0,
-        min_child_weight: float = 0.0,
-        max_bin: int = 256,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.gamma = gamma
-        self.alpha = alpha
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.learning_rate = learning_rate
-        self.subsample = subsample
-        self.colsample_bytree = colsample_bytree
-        self.reg_lambda = reg_lambda
-        self.min_child_weight = min_child_weight
-        self.max_bin = max_bin
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    gamma: float = 2.0
+    alpha: float | None = None
+    n_estimators: int = 100
+    max_depth: int = 5
+    learning_rate: float = 0.2
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
+    reg_lambda: float = 1.0
+    min_child_weight: float = 0.0
+    max_bin: int = 256
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -18,7 +18,7 @@ def focal_derivatives(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the exact gradient and Hessian of `-weight * (1 - p)**gamma * log(p)` by the margin.
 
-    `p` is the logistic score of the row's own class. The Hessian is negative on badly misjudged rows.
+    `p` is the logistic score of the row's own class. The Hessian is negative on badly misclassified rows.
     """
     gradient, hessian = np.empty(len(margins)), np.empty(len(margins))
     for row in range(len(margins)):
@@ -39,8 +39,8 @@ def focal_probabilities(
 ) -> NDArray[np.float64]:
     """Turn margins (n_rows, n_machines) into class probabilities (n_rows, n_classes).
 
-    The logistic of a focal margin is far too timid. This gives the probability at which the margin minimises
-    the expected loss (Charoenphakdee et al. 2021). One machine means two classes.
+    The logistic of a focal margin is too close to 0.5. This gives the probability at which the margin
+    minimises the expected loss (Charoenphakdee et al. 2021). One machine means two classes.
     """
     margin = np.clip(margins.astype(np.float64), -100, 100)
     growth = np.exp(margin)

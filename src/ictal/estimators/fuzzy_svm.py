@@ -17,9 +17,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state, check_scalar
 
+from ictal import compiled
 from ictal.estimators.base import Floats, Indices, MarginClassifier, labelled_rows
-from ictal.estimators.kernel_machines import Kernel, KernelMachines
-from ictal.estimators.svm_regression import fit_regressions
+from ictal.estimators.svm import Kernel, KernelMachines
+
+_ROW_BITS = (1 << 24) - 1
+_MAGNITUDE_BITS = (1 << 63) - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,7 @@ class OutputLayer:
     gradient: Floats
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FuzzyMultilayerSVM(MarginClassifier):
     """A hidden layer of regression SVMs under one SVM per class, with outliers weighted down.
 
@@ -59,22 +63,12 @@ class FuzzyMultilayerSVM(MarginClassifier):
         The output machines' dual objective, at the start and after each try.
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 10.0,
-        sigma_squared: float = 1.0,
-        units_per_class: int = 3,
-        fuzzy: bool = True,
-        n_tries: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.C = C
-        self.sigma_squared = sigma_squared
-        self.units_per_class = units_per_class
-        self.fuzzy = fuzzy
-        self.n_tries = n_tries
-        self.random_state = random_state
+    C: float = 10.0
+    sigma_squared: float = 1.0
+    units_per_class: int = 3
+    fuzzy: bool = True
+    n_tries: int = 10
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit both layers to `X`, of shape (n_rows, n_features), and the classes `y`."""
@@ -162,3 +156,68 @@ def _memberships(inputs: Floats, classes: Indices) -> Floats:
         if spread > 1e-12:
             memberships[own] = np.maximum(0.01, expit(2 - (distances - np.median(distances)) / spread))
     return memberships
+
+
+def fit_regressions(
+    gram: Floats, targets: Floats, bounds: Floats, start: Floats, *, epsilon: float, tol: float = 1e-3
+) -> tuple[Floats, Floats]:
+    """Fit an SVR to each column of `targets`. Return the duals β, (n_rows, n_machines), and the intercepts.
+
+    Unlike libsvm, this can start from an earlier solution. It minimises ½ βᵀKβ − targetsᵀβ + ε‖β‖₁, with
+    Σβ = 0 and |β| ≤ bounds, two rows at a time, by the rules of Fan, Chen and Lin (2005).
+    `gram` has ones on its diagonal. `start` is zeros, or the duals of other targets under the same bounds.
+    """
+    duals, residuals = start.T.copy(), (targets - gram @ start).T.copy()
+    intercepts = [_descend(gram, bounds, epsilon, tol, *own) for own in zip(duals, residuals, strict=True)]
+    return duals.T, np.array(intercepts)
+
+
+@compiled.kernel(inline=True)
+def _ranked(value: float, row: int) -> int:
+    """Return an integer in the order of `value`, ending in `row`. Numba vectorises only integers' maxima."""
+    bits = int(np.float64(value).view(np.int64))
+    return (bits ^ ((bits >> 63) & _MAGNITUDE_BITS)) & ~_ROW_BITS | row
+
+
+@compiled.kernel(inline=True)
+def _penalty_slopes(dual: float, bound: float, epsilon: float) -> tuple[float, float]:
+    """Return the slope of ε|β| as β rises and as it falls, which is infinite at a bound."""
+    rising, falling = epsilon if dual >= 0 else -epsilon, epsilon if dual <= 0 else -epsilon
+    return rising if dual < bound else np.inf, falling if dual > -bound else np.inf
+
+
+@compiled.kernel(fastmath=frozenset({"contract"}))
+def _descend(
+    gram: Floats, bounds: Floats, epsilon: float, tol: float, duals: Floats, residuals: Floats
+) -> float:
+    """Improve `duals` in place, keeping `residuals` at targets − gram @ duals. Return the intercept."""
+    n_rows = len(duals)
+    to_rise, to_fall = np.empty(n_rows), np.empty(n_rows)
+    for row in range(n_rows):
+        to_rise[row], to_fall[row] = _penalty_slopes(duals[row], bounds[row], epsilon)
+    up, down, step = 0, 0, 0.0
+    while True:
+        best_rise = best_fall = best_pair = -_MAGNITUDE_BITS
+        for row in range(n_rows):
+            residual = residuals[row] - step * (gram[up, row] - gram[down, row])
+            residuals[row] = residual
+            best_rise = max(best_rise, _ranked(residual - to_rise[row], row))
+            best_fall = max(best_fall, _ranked(-residual - to_fall[row], row))
+        up, down = best_rise & _ROW_BITS, best_fall & _ROW_BITS
+        highest, lowest = residuals[up] - to_rise[up], residuals[down] + to_fall[down]
+        if not highest - lowest > tol:
+            return float(highest + lowest) / 2
+
+        for row in range(n_rows):
+            slope = highest - residuals[row] - to_fall[row]
+            best_pair = max(best_pair, _ranked(slope * abs(slope) / max(1 - gram[up, row], 1e-12), row))
+        down = best_pair & _ROW_BITS
+        # A step ends at a bound, or at zero, where the slope changes.
+        ceiling, floor = bounds[up] if duals[up] >= 0 else 0.0, -bounds[down] if duals[down] <= 0 else 0.0
+        headroom, legroom = ceiling - duals[up], duals[down] - floor
+        slope = highest - residuals[down] - to_fall[down]
+        step = min(slope / (2 * max(1 - gram[up, down], 1e-12)), headroom, legroom)
+        duals[up] = ceiling if step == headroom else duals[up] + step
+        duals[down] = floor if step == legroom else duals[down] - step
+        for row in (up, down):
+            to_rise[row], to_fall[row] = _penalty_slopes(duals[row], bounds[row], epsilon)

@@ -59,7 +59,7 @@ def extract_features(
             "Add a missing axis with None, as in windows_uv[:, None]."
         )
     n_features = len(chosen.names(windows.shape[2]))
-    return map_batches(lambda rows: chosen.describe(rows, float(rate_hz)), windows, n_features, jobs)
+    return map_batches(lambda rows: chosen.extract_features(rows, float(rate_hz)), windows, n_features, jobs)
 
 
 def feature_names(

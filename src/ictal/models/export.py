@@ -14,22 +14,27 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from ictal.estimators.binned_bayes import BinnedNaiveBayes
-from ictal.estimators.cascade import CascadeForwardClassifier
-from ictal.estimators.elman import ElmanClassifier
-from ictal.estimators.factorisation import VariationalBayesMF
+from ictal.estimators.decomposition import VariationalBayesMF
 from ictal.estimators.fuzzy_svm import FuzzyMultilayerSVM
 from ictal.estimators.genetic_knn import GeneticKNN
-from ictal.estimators.kernel_machines import KernelMachines
-from ictal.estimators.kmeans import KMeansClassifier
-from ictal.estimators.mixture import GaussianMixtureClassifier
-from ictal.estimators.multiclass_svm import MulticlassSVM, pair_code, pair_weights
+from ictal.estimators.networks import CascadeForwardClassifier, ElmanClassifier
+from ictal.estimators.simple_classifiers import BinnedNaiveBayes, GaussianMixtureClassifier, KMeansClassifier
+from ictal.estimators.svm import KernelMachines, MulticlassSVM, pair_code, pair_weights
 from ictal.models.step import Chain, Step
-from ictal.models.steps.decoding import LeastMargin, Vote
-from ictal.models.steps.densities import BinSum, GaussianMixtures
-from ictal.models.steps.linear import Linear, Scale, Select, Softmax
-from ictal.models.steps.networks import CascadeLayer, RecurrentLayer
-from ictal.models.steps.similarity import KernelSum, Neighbours
+from ictal.models.steps import (
+    BinSum,
+    CascadeLayer,
+    GaussianMixtures,
+    KernelSum,
+    LeastMargin,
+    Linear,
+    Neighbours,
+    RecurrentLayer,
+    Scale,
+    Select,
+    Softmax,
+    Vote,
+)
 
 
 @singledispatch

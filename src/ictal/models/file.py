@@ -5,17 +5,15 @@ import json
 import math
 import zipfile
 from dataclasses import dataclass, fields
-from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-import ictal.models.steps
 from ictal.errors import ModelError
 from ictal.files import PathLike, replacing
+from ictal.models import steps, trees  # noqa: F401 (importing a step registers its kind)
 from ictal.models.step import Rows, Step
 
 FORMAT_VERSION = 1
@@ -187,9 +185,6 @@ def _parse_array(content: bytes) -> NDArray[Any]:
 
 
 def _step_class(kind: str) -> type[Step]:
-    for module in iter_modules(ictal.models.steps.__path__, "ictal.models.steps."):
-        if kind not in Step.kinds:
-            import_module(module.name)
     if kind not in Step.kinds:
         raise ModelError(f"made by a newer ictal (it has a step of kind {kind!r}). Upgrade ictal.")
     return Step.kinds[kind]

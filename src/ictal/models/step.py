@@ -14,8 +14,8 @@ Rows = NDArray[np.floating[Any]]
 class Step(ABC):
     """Maps rows to rows. The last step of a model gives one probability per class.
 
-    A subclass is a frozen dataclass, declared as `class Name(Step, kind="name")` in a module of
-    `ictal.models.steps`. Its fields are numeric arrays, JSON scalars, steps or tuples of steps; the model
+    A subclass is a frozen dataclass, declared as `class Name(Step, kind="name")` in a module that
+    `ictal.models.file` imports. Its fields are numeric arrays, JSON scalars, steps or tuples of steps; the
     file stores them by name, so `kind` and the field names are part of its format.
     """
 

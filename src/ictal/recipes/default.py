@@ -53,7 +53,7 @@ class Default(Recipe):
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
         from ictal.estimators.focal import FocalXGBClassifier
-        from ictal.models.export_trees import export_focal
+        from ictal.models.trees import export_focal
 
         n_trees = 30 if training.rough else int(np.clip(len(training.rows) ** 0.5 / 1.7, 50, 290))
         trees = FocalXGBClassifier(

@@ -38,7 +38,7 @@ class Kumar2022(Recipe):
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
         from ictal.estimators.focal import FocalXGBClassifier
-        from ictal.models.export_trees import export_focal
+        from ictal.models.trees import export_focal
 
         if training.rows.size > _MOST_CELLS:
             training = draw_subset(training, _MOST_CELLS // training.rows.shape[1], seed)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ictal.errors import OptionError
 from ictal.features.autoregressive import Method, aic, fit_ar, fit_ar_orders
 from ictal.models.step import Chain, Rows, Step
-from ictal.models.steps.linear import Select
+from ictal.models.steps import Select
 from ictal.recipes.recipe import Layout, Recipe, TrainingRows
 from ictal.recipes.subsets import draw_subset
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from ictal.features.texture import texture_blocks
 from ictal.models.step import Chain, Rows, Step
-from ictal.models.steps.linear import Linear, Scale, Softmax
-from ictal.models.steps.similarity import KernelSum
+from ictal.models.steps import KernelSum, Linear, Scale, Softmax
 from ictal.recipes.recipe import Recipe, TrainingRows
 
 _PIECE_SAMPLES = 1280

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ictal.simulation.head import Head
-from ictal.simulation.person import EPOCH_S, Person, Stage
+from ictal.simulation.head import EPOCH_S, Head, Person, Stage
 from ictal.simulation.waves import Noise, Samples, muscle_spectrum, peak, wander
 
 RHYTHMS = ("background", "alpha", "beta", "theta", "delta", "muscle")

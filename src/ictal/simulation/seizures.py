@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from ictal.errors import OptionError
 from ictal.events.event import Event
-from ictal.simulation.head import Head
-from ictal.simulation.person import Person
+from ictal.simulation.head import Head, Person
 from ictal.simulation.waves import Samples, Transient, plateau, wander
 
 FOCAL = "focal"

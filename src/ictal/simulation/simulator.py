@@ -15,10 +15,8 @@ from ictal.errors import OptionError
 from ictal.events.event import Event, of_kind
 from ictal.recordings.channel_names import ecg_index
 from ictal.recordings.recording import Channel, Recording
-from ictal.simulation import artefacts as artefact
-from ictal.simulation import rhythms, seizures, sleep
-from ictal.simulation.head import Head
-from ictal.simulation.person import EPOCH_S, Stage, draw_person, draw_stages
+from ictal.simulation import rhythms, seizures, transients
+from ictal.simulation.head import EPOCH_S, Head, Stage, draw_person, draw_stages
 from ictal.simulation.waves import Samples, Transient, plateau
 
 _ROWS = ("Fp1 Fp2", "F7 F3 Fz F4 F8", "T7 C3 Cz C4 T8", "P7 P3 Pz P4 P8", "O1 O2")
@@ -30,7 +28,7 @@ _CROSS_FADE_S = 2
 _LEVEL_STEP_S = 0.25
 _AROUSAL_CHANCE = {"N1": 0.15, "N2": 0.1, "N3": 0.04, "R": 0.08}
 
-# Each use of chance has its own stream, so that a change to one leaves the others as they were.
+# Each part has its own random stream, so that a change to one leaves the others as they were.
 _PERSON, _NIGHT, _SOURCES, _LEVELS, _AROUSAL, _RHYTHM, _SLEEP, _ARTEFACT, _ONSETS, _SEIZURE = range(10)
 
 
@@ -168,10 +166,10 @@ class SimulatedRecording(Recording):
             field, waves_uv = draw(rng, self._person, self._head, time_s - event.onset_s, event.duration_s)
             electrodes_uv += field @ waves_uv
         if self._has_artefacts and self._person.mains_hz < self._rate_hz / 2:
-            electrodes_uv += self._mains_pickup * artefact.mains(self._person, time_s)
+            electrodes_uv += self._mains_pickup * transients.mains(self._person, time_s)
         signal_uv: NDArray[np.float32] = self._head.wiring @ electrodes_uv
         if self._ecg is not None:
-            signal_uv[self._ecg] = artefact.heartbeat(self._person, time_s)
+            signal_uv[self._ecg] = transients.heartbeat(self._person, time_s)
         return signal_uv.clip(-_AMPLIFIER_RANGE_UV, _AMPLIFIER_RANGE_UV, out=signal_uv)
 
     def _seizures_near(self, time_s: Samples) -> Iterator[tuple[int, Event]]:
@@ -180,7 +178,7 @@ class SimulatedRecording(Recording):
             yield int(index), self._seizures[index]
 
     def _draw_contribution(self, epoch: int) -> NDArray[np.float32]:
-        """Return, at the electrodes, all that starts in an epoch. It spills into the next one only."""
+        """Return the electrodes' signal from whatever starts in an epoch. It can run into the next epoch."""
         time_s = (epoch * self._epoch_samples + np.arange(len(self._fades))) / self._rate_hz
         steps_s = np.arange(time_s[0], time_s[-1] + _LEVEL_STEP_S, _LEVEL_STEP_S)
         levels, calm = self._levels(epoch, steps_s)
@@ -188,14 +186,11 @@ class SimulatedRecording(Recording):
             [self._rng(_RHYTHM, epoch, part) for part in range(len(levels))],
             [(np.interp(time_s, steps_s, level) * self._fades).astype(np.float32) for level in levels],
         )
-        transients = [
-            (round(onset_s * self._rate_hz), transient)
-            for onset_s, transient in self._transients(epoch, calm)
-        ]
-        n_samples = max([len(time_s), *(first + waves.shape[1] for first, (_, waves) in transients)])
+        brief = [(round(onset_s * self._rate_hz), one) for onset_s, one in self._transients(epoch, calm)]
+        n_samples = max([len(time_s), *(first + waves.shape[1] for first, (_, waves) in brief)])
         total_uv = np.zeros((len(ongoing_uv), n_samples), dtype=np.float32)
         total_uv[:, : len(time_s)] = ongoing_uv
-        for first, (field, waves_uv) in transients:
+        for first, (field, waves_uv) in brief:
             added_uv = np.dot(field.astype(np.float32), waves_uv.astype(np.float32))
             total_uv[:, first : first + waves_uv.shape[1]] += added_uv
         return total_uv
@@ -234,21 +229,19 @@ class SimulatedRecording(Recording):
         stage, setting = self._stage(epoch), (self._person, self._head, self._rate_hz)
         arousal = self._arousal(epoch)
         rng = self._rng(_SLEEP, epoch)
-        for draw, per_minute in sleep.SLEEP_WAVES.items():
+        for draw, per_minute in transients.SLEEP_WAVES.items():
             for onset_s in rng.uniform(0, EPOCH_S, rng.poisson(per_minute.get(stage, 0) * EPOCH_S / 60)):
                 if rng.random() < calm[int(onset_s / _LEVEL_STEP_S)]:
                     yield onset_s, draw(rng, *setting)
         if arousal and stage in ("N2", "N3"):
-            yield max(0, arousal[0] - 1), sleep.k_complex(rng, *setting)
+            yield max(0, arousal[0] - 1), transients.k_complex(rng, *setting)
         if not self._has_artefacts:
             return
         rng = self._rng(_ARTEFACT, epoch)
-        for draw, per_minute in artefact.ARTEFACTS.items():
+        for draw, per_minute in transients.ARTEFACTS.items():
             expected = self._person.restlessness * per_minute.get(stage, 0) * EPOCH_S / 60
             for onset_s in rng.uniform(0, EPOCH_S, rng.poisson(expected)):
                 yield onset_s, draw(rng, *setting)
         if arousal and rng.random() < 0.7:
-            yield (
-                arousal[0],
-                (artefact.movement if rng.random() < 0.4 else artefact.muscle_burst)(rng, *setting),
-            )
+            draw = transients.movement if rng.random() < 0.4 else transients.muscle_burst
+            yield arousal[0], draw(rng, *setting)

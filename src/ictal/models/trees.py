@@ -4,19 +4,27 @@ Walking a tree row by row stalls on every branch. Here each node is one vector o
 rows: a leaf pushes its value on a stack, and a split picks, per row, one of the two entries on top.
 """
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.compiled import kernel
 from ictal.estimators.focal_loss import focal_probabilities
-from ictal.models.step import Rows, Step
+from ictal.models.step import Chain, Rows, Step
+
+if TYPE_CHECKING:
+    from ictal.estimators.focal import FocalXGBClassifier
 
 LEAF = -1
 END_OF_TREE = -2
 _BLOCK_ROWS = 512
 _MAX_STACK = 64
+
+_Operation = tuple[int, float, bool]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -141,3 +149,31 @@ def _run(
                 for row in range(width):
                     stack[chosen, row] = value
             at += 1
+
+
+def export_focal(fitted: FocalXGBClassifier) -> Step:
+    """Return the step that gives `fitted.predict_proba`, under any version of XGBoost or without it."""
+    program: list[_Operation] = []
+    for output, booster in enumerate(fitted.boosters_):
+        for tree in json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
+            program += [*_postfix(tree, 0), (END_OF_TREE, output, False)]
+    columns, values, missing_left = zip(*program, strict=True)
+    trees = BoostedTrees(
+        columns=np.array(columns, dtype=np.int32),
+        values=np.array(values, dtype=np.float32),
+        missing_left=np.array(missing_left, dtype=np.bool_),
+        n_inputs=int(fitted.n_features_in_),
+        n_outputs=len(fitted.boosters_),
+    )
+    return Chain(steps=(trees, FocalLink(gamma=float(fitted.gamma), alpha=float(fitted.alpha or 0.5))))
+
+
+def _postfix(tree: dict[str, Any], node: int) -> Iterator[_Operation]:
+    # XGBoost keeps a leaf's value in the place of a split's threshold.
+    value = tree["split_conditions"][node]
+    if tree["left_children"][node] < 0:
+        yield LEAF, value, False
+        return
+    yield from _postfix(tree, tree["left_children"][node])
+    yield from _postfix(tree, tree["right_children"][node])
+    yield tree["split_indices"][node], value, bool(tree["default_left"][node])

@@ -1,10 +1,7 @@
-"""Variational Bayesian matrix factorisation, by its global analytic solution (Nakajima et al. 2013).
-
-An L × M matrix, L ≤ M, is taken to be BAᵀ plus Gaussian noise. The best factorised posterior keeps the
-matrix's singular vectors and shrinks each singular value, the small ones to zero.
-"""
+"""Transformers that reduce a window's samples to a few coefficients."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Self
 
@@ -17,10 +14,15 @@ from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ictal.estimators.base import Floats, new_rows
+from ictal.features.autoregressive import Method, aic, fit_ar, fit_ar_orders
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class VariationalBayesMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Reduce rows to their posterior mean on one learnt basis: in effect, PCA with shrinkage.
+
+    This is the global analytic solution of Nakajima et al. (2013). An L × M matrix, L ≤ M, is modelled as
+    BAᵀ plus Gaussian noise. The posterior keeps its singular vectors, and shrinks the singular values.
 
     Rajaguru and Prabhakar (2016) do not say what is factorised. The factors of separately factorised
     epochs could not be compared, so the training rows are factorised together, less their mean.
@@ -46,16 +48,9 @@ class VariationalBayesMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     noise_variance_ : float
     """
 
-    def __init__(
-        self,
-        *,
-        max_components: int = 16,
-        prior_scale: float | None = None,
-        noise_variance: float | None = None,
-    ) -> None:
-        self.max_components = max_components
-        self.prior_scale = prior_scale
-        self.noise_variance = noise_variance
+    max_components: int = 16
+    prior_scale: float | None = None
+    noise_variance: float | None = None
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the basis from `X`, of shape (n_rows, n_features)."""
@@ -160,3 +155,37 @@ def _least_kept_ratio(aspect: float) -> float:
 
     signal = float(brentq(balance, math.sqrt(aspect), 2.52))
     return (1 + signal) * (1 + aspect / signal)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AutoregressiveAIC(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turn windows into AR coefficients, of the order with the least mean AIC (Rajendran et al. 2019).
+
+    Parameters
+    ----------
+    method : {"burg", "covariance", "modified_covariance", "yule_walker", "levinson_durbin", "lpc"}
+    max_order : int, default=10
+        On EEG, expect the criterion to choose this cap.
+
+    Attributes
+    ----------
+    order_ : int
+    aic_ : ndarray of shape (max_order,)
+        The training windows' mean AIC, from order 1.
+    """
+
+    method: Method = "burg"
+    max_order: int = 10
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Choose the order from `X`, of shape (n_windows, n_samples)."""
+        check_scalar(self.max_order, "max_order", Integral, min_val=1)
+        windows = validate_data(self, X, dtype=np.float64, ensure_min_features=2)
+        _, error_variances = fit_ar_orders(windows, self.max_order, self.method)
+        self.aic_ = aic(error_variances, windows.shape[1]).mean(axis=0)
+        self.order_ = self._n_features_out = int(self.aic_.argmin()) + 1
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return each window's coefficients, (n_windows, order_)."""
+        return fit_ar(new_rows(self, X), self.order_, self.method)[0]

@@ -1,6 +1,7 @@
-"""Three ways to build a classifier of many classes from two-class SVMs (Murugavel et al. 2016)."""
+"""Kernel machines, and three ways to build a multiclass SVM from them (Murugavel et al. 2016)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from numbers import Integral, Real
@@ -9,15 +10,90 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import linear_kernel, polynomial_kernel, rbf_kernel
 from sklearn.svm import SVC
-from sklearn.utils import check_scalar
+from sklearn.utils import check_scalar, gen_batches
 
 from ictal.estimators.base import Floats, Indices, MarginClassifier, check_choice, labelled_rows
-from ictal.estimators.kernel_machines import Kernel, KernelMachines, KernelName
+
+KernelName = Literal["linear", "polynomial", "rbf", "erbf"]
 
 Scheme = Literal["one_against_rest", "one_against_one", "hierarchical"]
 
 
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """x·y, (gamma · x·y + 1)^degree, exp(−gamma ‖x−y‖²), or for `erbf` exp(−gamma ‖x−y‖)."""
+
+    name: KernelName
+    gamma: float
+    degree: int = 3
+
+    def __call__(self, rows: Floats, points: Floats) -> Floats:
+        match self.name:
+            case "linear":
+                gram = linear_kernel(rows, points)
+            case "polynomial":
+                gram = polynomial_kernel(rows, points, degree=self.degree, gamma=self.gamma, coef0=1)
+            case "rbf":
+                gram = rbf_kernel(rows, points, gamma=self.gamma)
+            case "erbf":
+                # The root would magnify the rounding of the usual ‖x‖² − 2x·y + ‖y‖² shortcut.
+                gram = cdist(rows, points)
+                gram *= -self.gamma
+                np.exp(gram, out=gram)
+        return np.asarray(gram)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class KernelMachines:
+    """Two-class or regression machines, which share the cost of the kernel.
+
+    Attributes
+    ----------
+    support_vectors : ndarray of shape (n_vectors, n_features)
+    dual_coef : ndarray of shape (n_vectors, n_machines)
+    intercept : ndarray of shape (n_machines,)
+    """
+
+    kernel: Kernel
+    support_vectors: Floats
+    dual_coef: Floats
+    intercept: Floats
+
+    @classmethod
+    def gather(
+        cls, kernel: Kernel, features: Floats, machines: Sequence[SVC], members: Sequence[Indices] = ()
+    ) -> Self:
+        """Join machines that were fitted on all rows of `features`, or each on its own `members`."""
+        dual_coef = np.zeros((len(features), len(machines)))
+        for at, machine in enumerate(machines):
+            support = members[at][machine.support_] if members else machine.support_
+            dual_coef[support, at] = machine.dual_coef_[0]
+        intercept = np.concatenate([machine.intercept_ for machine in machines])
+        return cls.from_duals(kernel, features, dual_coef, intercept)
+
+    @classmethod
+    def from_duals(cls, kernel: Kernel, features: Floats, dual_coef: Floats, intercept: Floats) -> Self:
+        """Keep the rows of `features` that have weight in a column of `dual_coef`."""
+        used = np.asarray(dual_coef.any(axis=1))
+        # A regression on flat targets has no support vector, and the kernels take no empty array.
+        used[0] |= not used.any()
+        return cls(
+            kernel=kernel, support_vectors=features[used], dual_coef=dual_coef[used], intercept=intercept
+        )
+
+    def decide(self, features: Floats) -> Floats:
+        """Return every machine's output, (n_rows, n_machines)."""
+        sums = [
+            self.kernel(features[block], self.support_vectors) @ self.dual_coef
+            for block in gen_batches(len(features), 1024)
+        ]
+        return np.concatenate(sums) + self.intercept
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class MulticlassSVM(MarginClassifier):
     """Support vector machines for any number of classes. Standardise the features first.
 
@@ -45,22 +121,12 @@ class MulticlassSVM(MarginClassifier):
         1 or −1 for the classes on each side of a machine, and 0 for those it was not trained on.
     """
 
-    def __init__(
-        self,
-        *,
-        scheme: Scheme = "one_against_one",
-        kernel: KernelName = "rbf",
-        C: float = 10.0,
-        gamma: float | None = None,
-        degree: int = 3,
-        tree: Sequence[Any] | None = None,
-    ) -> None:
-        self.scheme = scheme
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.tree = tree
+    scheme: Scheme = "one_against_one"
+    kernel: KernelName = "rbf"
+    C: float = 10.0
+    gamma: float | None = None
+    degree: int = 3
+    tree: Sequence[Any] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the machines to `X`, of shape (n_rows, n_features), and the classes `y`."""
@@ -68,11 +134,8 @@ class MulticlassSVM(MarginClassifier):
         check_choice(self.kernel, "kernel", get_args(KernelName))
         check_scalar(self.degree, "degree", Integral, min_val=1)
         features, classes = labelled_rows(self, X, y)
-        gamma = (
-            features.shape[1] ** (-0.5 if self.kernel == "erbf" else -1.0)
-            if self.gamma is None
-            else self.gamma
-        )
+        default_gamma = features.shape[1] ** (-0.5 if self.kernel == "erbf" else -1.0)
+        gamma = default_gamma if self.gamma is None else self.gamma
         check_scalar(gamma, "gamma", Real, min_val=0, include_boundaries="neither")
         kernel = Kernel(self.kernel, float(gamma), int(self.degree))
         # libsvm's own kernels work within a bounded cache.
@@ -154,9 +217,7 @@ def _tree_code(tree: Any, labels: list[Any]) -> Floats:
             forks.append(first - second)
             return first + second
         if branch not in labels:
-            raise ValueError(
-                f"tree holds {branch!r}, which is neither a pair nor one of the classes {labels}."
-            )
+            raise ValueError(f"tree holds {branch!r}, which is not a pair or one of the classes {labels}.")
         return np.asarray(np.eye(len(labels))[labels.index(branch)])
 
     if not np.all(leaves(tree) == 1):
