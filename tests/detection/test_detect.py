@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly, sawtooth
 
 import ictal
-from ictal.detection import describing, judging
+from ictal.detection import extraction, prediction
 from ictal.errors import ChannelError, OptionError
 from ictal.recordings.montage import DOUBLE_BANANA
 
@@ -55,8 +55,8 @@ def test_second_by_second_threads_and_chunk_sizes_all_give_the_same_bits(monkeyp
     expected = detect_array(signal_uv, 256, DOUBLE_BANANA, jobs=1)
 
     scores, events = stream_through(signal_uv, 256, DOUBLE_BANANA, range(256, 700 * 256, 256))
-    monkeypatch.setattr(describing, "_SAMPLES_PER_CHUNK", 100_000)
-    monkeypatch.setattr(judging, "_ROWS_PER_CHUNK", 1300)
+    monkeypatch.setattr(extraction, "_SAMPLES_PER_CHUNK", 100_000)
+    monkeypatch.setattr(prediction, "_ROWS_PER_CHUNK", 1300)
     monkeypatch.setattr("ictal.detection.detect._VALUES_PER_ROUND", 0)
     threaded = detect_array(signal_uv, 256, DOUBLE_BANANA, jobs=3)
 

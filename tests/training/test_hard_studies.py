@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 import ictal
 from ictal.datasets.continuity import Continued
 from ictal.datasets.study import load_study
-from ictal.detection import batch, describing
+from ictal.detection import batch, extraction
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
 from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
@@ -183,13 +183,13 @@ def test_long_windows_are_described_a_few_at_a_time_with_the_same_bits(monkeypat
     montage = [Derivation(name, index, None) for index, name in enumerate("abcd")]
 
     def features():
-        return describing.FeatureExtractor(
+        return extraction.FeatureExtractor(
             get_recipe("gaidar2020"), 500, montage, [500] * 4
         ).extract_features(source, 0, 60)
 
     at_once = features()
     peak_at_once = peak_bytes(features)
-    monkeypatch.setattr(describing, "_SAMPLES_PER_CHUNK", 30_000)
+    monkeypatch.setattr(extraction, "_SAMPLES_PER_CHUNK", 30_000)
 
     assert np.array_equal(features(), at_once)
     assert peak_bytes(features) < peak_at_once / 3

@@ -5,71 +5,40 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ictal.detection.channels import as_names, recipe_scalp_montage
 from ictal.detection.extraction import MIN_RATE_HZ
+from ictal.detection.prediction import Calibration, Model
+from ictal.detection.stream import Stream
 from ictal.detection.tracking import EventRule
 from ictal.errors import ChannelError
 from ictal.files import PathLike
 from ictal.models.file import StoredModel, damaged, pack_model, read_model, write_model
-from ictal.models.step import Rows, Step
+from ictal.models.step import Rows
 from ictal.recipes.catalogue import get_recipe
-from ictal.recipes.recipe import Recipe, check_step
+from ictal.recipes.recipe import check_step
 from ictal.recordings.montage import Montage, available_montage, named_montage
 from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
-
-if TYPE_CHECKING:
-    from ictal.detection.stream import Stream
 
 BUNDLED_PATH = Path(__file__).parent.parent / "models" / "bundled.ictal"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Calibration:
-    """A straight line from a recipe's evidence to the log-odds of a seizure."""
-
-    slope: float
-    intercept: float
-
-    def __post_init__(self) -> None:
-        if not (0 < self.slope < 1e6 and abs(self.intercept) < 1e6):
-            raise ValueError(f"{self} needs a positive slope, and both numbers under a million.")
-
-    def probabilities(self, log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
-        calibrated = np.clip(self.slope * log_odds.astype(np.float64) + self.intercept, -80, 80)
-        return np.asarray(1 / (1 + np.exp(-calibrated)), dtype=np.float32)
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Detector:
+class Detector(Model):
     """Get one from `ictal.train`, `Detector.load` or `Detector.bundled`; use it with `ictal.detect`.
 
     Attributes
     ----------
-    rate_hz : float
-        The rate that recordings are brought to.
     any_scalp : bool
         Whether it takes whichever scalp montage a recording allows.
     channels : tuple of str
         The channels that it knows by name.
-    separate_channels : bool
-        Whether each channel is another animal, with events of its own.
     training_hashes : tuple of str
         `Recording.fingerprint` of each training recording.
     """
 
-    recipe: Recipe
-    step: Step
-    calibration: Calibration
-    rule: EventRule
-    rate_hz: float
     any_scalp: bool
     channels: tuple[str, ...]
-    separate_channels: bool
     probe_rows: Rows
     training_hashes: tuple[str, ...]
 
@@ -153,7 +122,7 @@ class Detector:
         )
 
     def montage(self, labels: Sequence[str], channels: str | Sequence[str] | None = None) -> Montage:
-        """Return the signals to judge in a recording with these labels: `channels`, or the model's choice."""
+        """Return the signals to score in a recording with these labels: `channels`, or the model's choice."""
         chosen = as_names(channels)
         if self.recipe.layout != "per_channel" and not self.separate_channels:
             montage = named_montage(labels, chosen or self.channels)
@@ -183,6 +152,5 @@ class Detector:
         channels: Sequence[str] | None = None,
     ) -> Stream:
         """Start detecting in live signal. `rate_hz` is one rate, or one for each of `labels`."""
-        from ictal.detection.stream import Stream
-
-        return Stream(self.with_threshold(threshold), rate_hz, labels, channels)
+        labels = [labels] if isinstance(labels, str) else list(labels)
+        return Stream(self.with_threshold(threshold), self.montage(labels, channels), rate_hz, len(labels))

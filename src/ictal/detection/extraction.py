@@ -63,7 +63,7 @@ class FeatureExtractor:
     reach_s : int
         Whole seconds of samples that are read on each side of a second.
     chunk_s : int
-        How many seconds to describe at once, for speed in bounded memory.
+        How many seconds to extract at once, for speed in bounded memory.
     """
 
     def __init__(

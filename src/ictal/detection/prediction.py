@@ -1,12 +1,14 @@
-"""Features to evidence of a seizure, per second. Detection and training both judge through here."""
+"""From features to the log-odds of a seizure in each second. Detection and training share this code."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detection.extraction import Features
+from ictal.detection.tracking import EventRule
 from ictal.models.step import Rows, Step
 from ictal.recipes.recipe import Recipe
 
@@ -14,11 +16,47 @@ N_TOP_CHANNELS = 3
 _ROWS_PER_CHUNK = 10_800
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Calibration:
+    """A straight line from a model's raw log-odds to calibrated ones."""
+
+    slope: float
+    intercept: float
+
+    def __post_init__(self) -> None:
+        if not (0 < self.slope < 1e6 and abs(self.intercept) < 1e6):
+            raise ValueError(f"{self} needs a positive slope, and both numbers under a million.")
+
+    def probabilities(self, log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
+        calibrated = np.clip(self.slope * log_odds.astype(np.float64) + self.intercept, -80, 80)
+        return np.asarray(1 / (1 + np.exp(-calibrated)), dtype=np.float32)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """The parts of a `Detector` that turn samples into scores and events.
+
+    Attributes
+    ----------
+    rate_hz : float
+        The rate that recordings are resampled to.
+    separate_channels : bool
+        Whether each channel is another animal, with events of its own.
+    """
+
+    recipe: Recipe
+    step: Step
+    calibration: Calibration
+    rule: EventRule
+    rate_hz: float
+    separate_channels: bool
+
+
 class Predictions(NamedTuple):
-    """Consecutive seconds, judged.
+    """What a model predicts for consecutive seconds.
 
     `log_odds` is uncalibrated log-odds, (n_seconds,), NaN where nothing could be judged. `top_channels` is
-    (n_seconds, N_LEADERS): the channels most like a seizure, strongest first, padded with -1.
+    (n_seconds, N_TOP_CHANNELS): the channels most like a seizure, strongest first, padded with -1.
     """
 
     log_odds: NDArray[np.float32]
@@ -26,7 +64,7 @@ class Predictions(NamedTuple):
 
 
 def seconds_per_chunk(n_channels: int) -> int:
-    """Return how many seconds to judge at once, so that their rows stay in the processor's cache."""
+    """Return how many seconds to predict at once, so that their rows stay in the processor's cache."""
     return max(60, _ROWS_PER_CHUNK // n_channels)
 
 
@@ -44,7 +82,7 @@ def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
 def predict(
     recipe: Recipe, step: Step, features: Features, first_s: int, channels: Sequence[str]
 ) -> Predictions:
-    """Judge those seconds of `features`, which start at `first_s`, that have their whole context."""
+    """Predict each second that has its whole context in `features`, which start at second `first_s`."""
     n_seconds = len(features) - recipe.history_s - recipe.future_s
     top_channels = np.full((n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
     if np.isnan(features[recipe.history_s :][:n_seconds, :, 0]).all():

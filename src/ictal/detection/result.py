@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.detection.exports import to_mne_annotations
 from ictal.events.event import Event
 
 
@@ -44,6 +45,4 @@ class Detection:
 
     def to_mne(self) -> Any:
         """Return the events as `mne.Annotations`."""
-        from ictal.detection.exports import to_mne_annotations
-
         return to_mne_annotations(self.events, self.start)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features, Source
-from ictal.detection.prediction import Predictions, predict, seconds_per_chunk
+from ictal.detection.prediction import Model, Predictions, predict, seconds_per_chunk
 from ictal.detection.tracking import EventTracker
 from ictal.events.event import Event
 from ictal.parallel import map_threads
@@ -47,14 +46,14 @@ class Scorer:
     """
 
     def __init__(
-        self, detector: Detector, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
+        self, model: Model, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
     ) -> None:
-        self._detector, self._recipe = detector, detector.recipe
-        self.extractor = FeatureExtractor(detector.recipe, detector.rate_hz, montage, source_rates_hz)
+        self._model, self._recipe = model, model.recipe
+        self.extractor = FeatureExtractor(model.recipe, model.rate_hz, montage, source_rates_hz)
         channels = self.extractor.channels
         alone = [slice(index, index + 1) for index in range(len(channels))]
-        self._subjects = alone if detector.separate_channels else [slice(None)]
-        self._trackers = [EventTracker(detector.rule, channels[subject]) for subject in self._subjects]
+        self._subjects = alone if model.separate_channels else [slice(None)]
+        self._trackers = [EventTracker(model.rule, channels[subject]) for subject in self._subjects]
         self.extracted_s = max(earliest_s, -self._recipe.history_s)
         self._features = self.extractor.blank(self.extracted_s + self._recipe.history_s)
         self._scored_s = 0
@@ -66,7 +65,7 @@ class Scorer:
         return tuple(sorted(self._events, key=lambda event: (event.onset_s, event.channels)))
 
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
-        """Describe the seconds up to `stop_s`, and score all that have context. `last` ends the signal."""
+        """Extract features up to `stop_s`, and score all that have context. `last` ends the signal."""
         spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
         fresh = map_threads(
             lambda span: self.extractor.extract_features(source, *span), spans, _at_most(n_threads, spans)
@@ -102,7 +101,7 @@ class Scorer:
             return [
                 predict(
                     self._recipe,
-                    self._detector.step,
+                    self._model.step,
                     around[:, subject],
                     origin_s + span[0],
                     channels[subject],
@@ -118,7 +117,7 @@ class Scorer:
             for own, tracker, (log_odds, top_channels) in zip(
                 scores, self._trackers, predictions, strict=True
             ):
-                own[start:stop] = self._detector.calibration.probabilities(log_odds)
+                own[start:stop] = self._model.calibration.probabilities(log_odds)
                 tracker.push(own[start:stop], top_channels)
         return scores
 

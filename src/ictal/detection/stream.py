@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.detection.detector import Detector
+from ictal.detection.prediction import Model
 from ictal.detection.scorer import Scorer, Update
 from ictal.errors import OptionError
 from ictal.events.event import Event
 from ictal.features.windows import second_edges
+from ictal.recordings.montage import Montage
 from ictal.recordings.recording import MAX_RATE_HZ
 
 
@@ -27,21 +28,16 @@ class Stream:
     """
 
     def __init__(
-        self,
-        detector: Detector,
-        rate_hz: float | Sequence[float],
-        labels: Sequence[str],
-        channels: Sequence[str] | None,
+        self, model: Model, montage: Montage, rate_hz: float | Sequence[float], n_labels: int
     ) -> None:
-        labels = [labels] if isinstance(labels, str) else list(labels)
         rates_hz = np.ravel(rate_hz).astype(float).tolist()
-        if len(rates_hz) not in (1, len(labels)) or not all(0 < rate <= MAX_RATE_HZ for rate in rates_hz):
+        if len(rates_hz) not in (1, n_labels) or not all(0 < rate <= MAX_RATE_HZ for rate in rates_hz):
             raise OptionError(
                 f"rate_hz must be one rate up to {MAX_RATE_HZ}, or one for each label; got {rate_hz}."
             )
-        self._n_labels = len(labels)
-        rates_hz *= len(labels) if len(rates_hz) == 1 else 1
-        self._scorer = Scorer(detector, detector.montage(labels, channels), rates_hz)
+        self._n_labels = n_labels
+        rates_hz *= n_labels if len(rates_hz) == 1 else 1
+        self._scorer = Scorer(model, montage, rates_hz)
         self._buffers = {
             indices[0]: _Buffer(rate, indices) for rate, indices in self._scorer.extractor.groups.items()
         }

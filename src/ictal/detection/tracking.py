@@ -69,7 +69,7 @@ class EventTracker:
         self._ended: list[Event] = []
 
     def push(self, scores: NDArray[np.float32], top_channels: NDArray[np.int16] | None = None) -> None:
-        """Take the next seconds' probabilities and, to name an event's channels, their leading channels."""
+        """Take the next seconds' probabilities and, to name an event's channels, their top channels."""
         above = np.concatenate([[False], scores >= self._rule.edge_threshold, [False]])
         for start, stop in np.flatnonzero(above[1:] != above[:-1]).reshape(-1, 2).tolist():
             run = _Stretch(self._now_s + start, self._now_s + stop, float(scores[start:stop].max()))

@@ -59,7 +59,7 @@ class Recipe(ABC):
     """Where the resampling filter halves the amplitude. None: it only prevents aliasing."""
 
     window_s: ClassVar[float] = 2.0
-    """Each second is judged by the window centred on it. Edges and gaps are padded by mirroring."""
+    """Each second is scored from the window centred on it. Edges and gaps are padded by mirroring."""
 
     margin_s: ClassVar[float] = 0.0
     """Signal on both sides of a window, in which the recipe's own filter settles."""

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ictal.detection.detector import Calibration, Detector
+from ictal.detection.detector import Detector
+from ictal.detection.prediction import Calibration
 from ictal.detection.tracking import EventRule
 from ictal.errors import TrainingError
 from ictal.events.event import Event, of_kind, union

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.detector import Calibration
+from ictal.detection.prediction import Calibration
 from ictal.detection.tracking import EventRule, find_events
 from ictal.events.event import Event, covered_seconds
 from ictal.scoring.events import count_events
@@ -22,7 +22,7 @@ _EDGE_ODDS = (1.0, 0.2)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class HeldOut:
-    """Consecutive seconds' evidence, from a model that has not seen them, and their roles in training."""
+    """The log-odds of consecutive seconds from a model that has not seen them, and their training roles."""
 
     log_odds: NDArray[np.float32]
     roles: NDArray[np.int8]
