@@ -14,7 +14,8 @@ from ictal.models import file as model_file
 
 
 def rewrite(path, change):
-    with zipfile.ZipFile(BUNDLED_PATH) as archive:
+    ictal.Detector.bundled().save(path)
+    with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     manifest = json.loads(members["manifest.json"])
     change(manifest, members)
@@ -23,6 +24,10 @@ def rewrite(path, change):
         for name, content in members.items():
             archive.writestr(name, content)
     return path
+
+
+def first_step(manifest):
+    return manifest["stages"][0]["fields"]["step"]
 
 
 def npy(array):
@@ -43,13 +48,19 @@ def test_a_model_is_small_holds_only_json_and_arrays_and_saves_unchanged(tmp_pat
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, _: manifest.update(format_version=2), "newer ictal"),
-        (lambda manifest, _: manifest["step"].update(step="oracle"), "newer ictal"),
+        (lambda manifest, _: manifest.update(format_version=3), "newer ictal"),
+        (lambda manifest, _: first_step(manifest).update(step="oracle"), "newer ictal"),
+        (lambda manifest, _: manifest["stages"].append({"stage": "oracle", "fields": {}}), "newer ictal"),
+        (lambda manifest, _: manifest["stages"].clear(), "damaged"),
+        (lambda manifest, _: manifest["stages"].append(7), "damaged"),
         (lambda manifest, _: manifest.update(task="segments"), "ictal segments predict"),
         (lambda manifest, _: manifest.update(recipe="os"), "damaged"),
         (lambda manifest, _: manifest.update(rate_hz=999), "damaged"),
         (lambda manifest, _: manifest["settings"]["events"].update(threshold=7), "damaged"),
-        (lambda manifest, _: manifest["step"]["fields"]["steps"][1]["fields"].update(gamma=0.3), "scores"),
+        (
+            lambda manifest, _: first_step(manifest)["fields"]["steps"][1]["fields"].update(gamma=0.3),
+            "scores",
+        ),
         (lambda _, members: members.pop("1.npy"), "damaged"),
         (lambda _, members: members.update({"1.npy": npy(np.array([print], dtype=object))}), "damaged"),
         (

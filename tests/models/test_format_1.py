@@ -17,6 +17,7 @@ from ictal.errors import ChannelError, ModelError
 
 FOLDER = Path(__file__).parent / "fixtures" / "format-1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+EXPECTED |= json.loads((FOLDER / "expected_bundled.json").read_text())
 SIGNAL_UV = np.load(FOLDER / "simulated_signal.npy") / 10
 MODELS = ["default", "kumar2022", "rajaguru2016", "gaidar2020", "rajendran2019", "murugavel2016", "segments"]
 
@@ -33,7 +34,7 @@ def scores_of(model, duration_s=90):
     return ictal.detect(recording, model, jobs=1).scores
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "bundled"])
 def test_a_stored_model_gives_the_scores_that_it_gave_when_it_was_made(name):
     model = load(name, FOLDER / f"{name}.ictal")
 

@@ -16,11 +16,12 @@ from ictal.files import PathLike
 from ictal.models.file import StoredModel, damaged, pack_model, read_model, write_model
 from ictal.models.step import Rows
 from ictal.recipes.catalogue import get_recipe
-from ictal.recipes.recipe import check_step
+from ictal.recipes.recipe import check_step, count_features
 from ictal.recordings.montage import Montage, available_montage, named_montage
 from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
 
 BUNDLED_PATH = Path(__file__).parent.parent / "models" / "bundled.ictal"
+_MAX_CONTEXT_S = 600
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,6 +66,7 @@ class Detector(Model):
                 any_scalp=bool(stored.settings["any_scalp"]),
                 channels=stored.channels,
                 separate_channels=bool(stored.settings["separate_channels"]),
+                added_stages=stored.added_stages,
                 probe_rows=stored.probe_rows,
                 training_hashes=stored.training_hashes,
             )
@@ -82,6 +84,10 @@ class Detector(Model):
         check_step(
             self.recipe, self.step, self.probe_rows, rate_hz=self.rate_hz, n_channels=n_channels, n_classes=2
         )
+        for stage in self.added_stages:
+            stage.check(self.rate_hz, count_features(self.recipe, self.rate_hz))
+            if not all(0 <= seconds <= _MAX_CONTEXT_S for seconds in stage.context_s):
+                raise ValueError(f"its {stage.kind} stage reads {stage.context_s} s around each second")
 
     @staticmethod
     @cache
@@ -111,6 +117,7 @@ class Detector(Model):
                 "separate_channels": self.separate_channels,
             },
             step=self.step,
+            added_stages=self.added_stages,
             probe_rows=self.probe_rows,
             training_hashes=self.training_hashes,
         )

@@ -109,6 +109,15 @@ class FeatureExtractor:
         ]
         return batches[0] if len(batches) == 1 else np.concatenate(batches)
 
+    def read_montage(self, source: Source, first_s: int, stop_s: int) -> NDArray[np.float32]:
+        """Return the samples that the features are made from: (n_channels, n_samples), NaN where missing."""
+        edges = second_edges(first_s - self.reach_s, stop_s + self.reach_s, self._rate_hz)
+        start, stop = edges[[self.reach_s, -1 - self.reach_s]] - edges[0]
+        signal_uv = self._derive(source, first_s - self.reach_s, stop_s + self.reach_s, edges)
+        if signal_uv is None:
+            return np.full((len(self.channels), stop - start), np.nan, dtype=np.float32)
+        return signal_uv[:, start:stop]
+
     def _extract_windows(
         self, signal_uv: NDArray[np.float32], edges: NDArray[np.int64], starts: NDArray[np.int64]
     ) -> Features:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.detection.extraction import Features
 from ictal.detection.tracking import EventRule
+from ictal.features.context import BACKGROUND_HISTORY_S
+from ictal.models.stage import Excerpt, Stage
 from ictal.models.step import Rows, Step
 from ictal.recipes.recipe import Recipe
 
@@ -38,6 +39,10 @@ class Model:
 
     Attributes
     ----------
+    step : Step
+        The first stage: the recipe's fitted classifier.
+    added_stages : tuple of Stage
+        The stages whose log-odds are added to the first one's, in order.
     rate_hz : float
         The rate that recordings are resampled to.
     separate_channels : bool
@@ -50,6 +55,18 @@ class Model:
     rule: EventRule
     rate_hz: float
     separate_channels: bool
+    added_stages: tuple[Stage, ...] = ()
+
+    @property
+    def history_s(self) -> int:
+        """Seconds of features before a second that its score depends on."""
+        added_s = (BACKGROUND_HISTORY_S + stage.context_s[0] for stage in self.added_stages)
+        return max([self.recipe.history_s, *added_s])
+
+    @property
+    def future_s(self) -> int:
+        """Seconds of features after a second that its score depends on."""
+        return max([self.recipe.future_s, *(stage.context_s[1] for stage in self.added_stages)])
 
 
 class Predictions(NamedTuple):
@@ -79,20 +96,26 @@ def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
     return probabilities.reshape(rows.shape[:2], order="F" if rows.flags.f_contiguous else "C")
 
 
-def predict(
-    recipe: Recipe, step: Step, features: Features, first_s: int, channels: Sequence[str]
-) -> Predictions:
-    """Predict each second that has its whole context in `features`, which start at second `first_s`."""
-    n_seconds = len(features) - recipe.history_s - recipe.future_s
+def predict(recipe: Recipe, step: Step, excerpt: Excerpt, stages: Sequence[Stage] = ()) -> Predictions:
+    """Predict the excerpt's seconds with the recipe's classifier, and add the log-odds of `stages`."""
+    start_s, stop_s, channels = excerpt.start_s, excerpt.stop_s, excerpt.channels
+    n_seconds = stop_s - start_s
     top_channels = np.full((n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
-    if np.isnan(features[recipe.history_s :][:n_seconds, :, 0]).all():
+    if np.isnan(excerpt.features(start_s, stop_s)[:, :, 0]).all():
         return Predictions(np.full(n_seconds, np.nan, dtype=np.float32), top_channels)
+    first_s = start_s - recipe.history_s
+    features = excerpt.features(first_s, stop_s + recipe.future_s)
     wanted = np.arange(recipe.row_context_s[0], len(features) - recipe.row_context_s[1])
-    rows = recipe.rows(features, first_s, wanted, channels)
+    held = excerpt.held_background and excerpt.held_background.held_for(len(wanted))
+    rows = recipe.rows(features, first_s, wanted, channels, held)
     probabilities = score_rows(step, rows)
     if probabilities.shape[1] == len(channels):
         own = recipe.prominence(rows, probabilities)[recipe.smoothing_context_s[0] :][:n_seconds]
         order = np.argsort(-own, axis=1, kind="stable")[:, :N_TOP_CHANNELS]
         strengths = np.take_along_axis(own, order, axis=1)
         top_channels[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)
-    return Predictions(recipe.log_odds(probabilities).astype(np.float32), top_channels)
+    log_odds = recipe.log_odds(probabilities).astype(np.float32)
+    for stage in stages:
+        added = stage.log_odds(excerpt, log_odds).astype(np.float32)
+        log_odds = np.where(np.isfinite(added), log_odds + added, log_odds)
+    return Predictions(log_odds, top_channels)

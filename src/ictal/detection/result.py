@@ -25,6 +25,9 @@ class Detection:
     threshold : float
     channels : tuple of str
         The channels that were judged.
+    unjudged : tuple of Event
+        The spans in which `scores` is NaN, as `ignore` events by onset. Each `label` gives the reason:
+        "gap", "flat", "saturated", "amplifier noise", "mains" or "calibration signal".
     dropouts : tuple of Event
         Only from a model that takes each channel for another animal: `ignore` events, each naming a channel
         that could not be judged then. `scores` goes on for as long as any animal is judged.
@@ -36,6 +39,7 @@ class Detection:
     start: datetime | None
     threshold: float
     channels: tuple[str, ...]
+    unjudged: tuple[Event, ...] = ()
     dropouts: tuple[Event, ...] = ()
 
     @property

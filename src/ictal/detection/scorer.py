@@ -1,5 +1,6 @@
 """The one path from samples to scores and events. Files, live streams and clusters all run it."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from ictal.detection.extraction import FeatureExtractor, Features, Source
 from ictal.detection.prediction import Model, Predictions, predict, seconds_per_chunk
 from ictal.detection.tracking import EventTracker
+from ictal.errors import IctalWarning
 from ictal.events.event import Event
+from ictal.models.stage import Excerpt, Stage
 from ictal.parallel import map_threads
 from ictal.recordings.montage import Montage
 
@@ -48,14 +51,15 @@ class Scorer:
     def __init__(
         self, model: Model, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
     ) -> None:
-        self._model, self._recipe = model, model.recipe
+        self._model, self._history_s, self._future_s = model, model.history_s, model.future_s
         self.extractor = FeatureExtractor(model.recipe, model.rate_hz, montage, source_rates_hz)
         channels = self.extractor.channels
         alone = [slice(index, index + 1) for index in range(len(channels))]
         self._subjects = alone if model.separate_channels else [slice(None)]
         self._trackers = [EventTracker(model.rule, channels[subject]) for subject in self._subjects]
-        self.extracted_s = max(earliest_s, -self._recipe.history_s)
-        self._features = self.extractor.blank(self.extracted_s + self._recipe.history_s)
+        self._stages = [_usable_stages(model, channels[subject]) for subject in self._subjects]
+        self.extracted_s = max(earliest_s, -self._history_s)
+        self._features = self.extractor.blank(self.extracted_s + self._history_s)
         self._scored_s = 0
         self._events: list[Event] = []
 
@@ -64,17 +68,23 @@ class Scorer:
         """The events that have ended, by onset."""
         return tuple(sorted(self._events, key=lambda event: (event.onset_s, event.channels)))
 
+    @property
+    def oldest_needed_s(self) -> int:
+        """The first second of samples that may still be read."""
+        before_s = max((stage.context_s[0] for stage in self._model.added_stages), default=None)
+        return (self.extracted_s if before_s is None else self._scored_s - before_s) - self.extractor.reach_s
+
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
         """Extract features up to `stop_s`, and score all that have context. `last` ends the signal."""
         spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
         fresh = map_threads(
             lambda span: self.extractor.extract_features(source, *span), spans, _at_most(n_threads, spans)
         )
-        ending = self.extractor.blank(self._recipe.future_s if last else 0)
+        ending = self.extractor.blank(self._future_s if last else 0)
         features = np.concatenate([self._features, *fresh, ending]) if spans or last else self._features
         self.extracted_s = max(self.extracted_s, stop_s)
         first_s = self._scored_s
-        own_scores = self._score(features, n_threads)
+        own_scores = self._score(source, features, n_threads)
         scores = np.fmax.reduce(own_scores)
         self._scored_s += len(scores)
         self._features = features[len(scores) :]
@@ -91,22 +101,24 @@ class Scorer:
             first_s=first_s, scores=scores, own_scores=own_scores, started=tuple(started), ended=tuple(ended)
         )
 
-    def _score(self, features: Features, n_threads: int) -> NDArray[np.float32]:
-        context_s = self._recipe.history_s + self._recipe.future_s
-        origin_s = self._scored_s - self._recipe.history_s
-        channels = self.extractor.channels
+    def _score(self, source: Source, features: Features, n_threads: int) -> NDArray[np.float32]:
+        context_s = self._history_s + self._future_s
+        model, extractor, channels = self._model, self.extractor, self.extractor.channels
+
+        def excerpt(subject: slice, start: int, stop: int) -> Excerpt:
+            return Excerpt(
+                known_features=features[:, subject],
+                first_s=self._scored_s - self._history_s,
+                start_s=self._scored_s + start,
+                stop_s=self._scored_s + stop,
+                channels=channels[subject],
+                read_montage=lambda start_s, stop_s: extractor.read_montage(source, start_s, stop_s)[subject],
+            )
 
         def predict_span(span: tuple[int, int]) -> list[Predictions]:
-            around = features[span[0] : span[1] + context_s]
             return [
-                predict(
-                    self._recipe,
-                    self._model.step,
-                    around[:, subject],
-                    origin_s + span[0],
-                    channels[subject],
-                )
-                for subject in self._subjects
+                predict(model.recipe, model.step, excerpt(subject, *span), stages)
+                for subject, stages in zip(self._subjects, self._stages, strict=True)
             ]
 
         scores = np.empty((len(self._subjects), max(0, len(features) - context_s)), dtype=np.float32)
@@ -120,6 +132,22 @@ class Scorer:
                 own[start:stop] = self._model.calibration.probabilities(log_odds)
                 tracker.push(own[start:stop], top_channels)
         return scores
+
+
+def _usable_stages(model: Model, channels: Sequence[str]) -> list[Stage]:
+    """Return the added stages that these channels allow, and warn of the others."""
+    usable = []
+    for stage in model.added_stages:
+        if missing := stage.missing_channels(channels):
+            warnings.warn(
+                f"The model's {stage.kind} stage needs {', '.join(missing)}, which the recording lacks. "
+                "Only the other stages are used.",
+                IctalWarning,
+                stacklevel=2,
+            )
+        else:
+            usable.append(stage)
+    return usable
 
 
 def _cut(start: int, stop: int, longest: int, n_threads: int) -> list[tuple[int, int]]:

@@ -86,7 +86,7 @@ class Stream:
     def _advance(self, stop_s: int, *, last: bool) -> Update:
         update = self._scorer.advance(self, stop_s, last=last)
         for buffer in self._buffers.values():
-            buffer.forget_before(self._scorer.extracted_s - self._scorer.extractor.reach_s)
+            buffer.forget_before(self._scorer.oldest_needed_s)
         return update
 
 

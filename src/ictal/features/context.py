@@ -4,6 +4,7 @@ NaN marks what can't be judged, and is left out. Sums run in a fixed order and k
 second's result is bit-identical however the recording is cut.
 """
 
+from copy import copy
 from functools import reduce
 
 import numpy as np
@@ -66,6 +67,12 @@ class Background:
         by_feature = np.ascontiguousarray(means.reshape(len(means), *past.shape[1:]).T)
         self._blocks = np.lib.stride_tricks.sliding_window_view(by_feature, N_BACKGROUND_BLOCKS, axis=-1)
         self._ranked = np.sort(self._blocks, axis=-1)
+
+    def held_for(self, n_seconds: int) -> Background:
+        """Return this background of one second, unchanged for `n_seconds`."""
+        held = copy(self)
+        held._seconds_per_block = np.array([n_seconds])
+        return held
 
     def latest(self, n_blocks: int, chosen: slice | list[int], pick: np.ufunc) -> Series:
         """Return the least (`np.fmin`) or greatest (`np.fmax`) of the last blocks, shaped as `quantile`."""

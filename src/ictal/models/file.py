@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from ictal.errors import ModelError
 from ictal.files import PathLike, replacing
 from ictal.models import steps, trees  # noqa: F401 (importing a step registers its kind)
+from ictal.models.stage import Stage
 from ictal.models.step import Rows, Step
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2**29
 MAX_MANIFEST_BYTES = 2**24
 _MAX_PROBES = 64
+_FIRST_STAGE = "classifier"
 
 Task = Literal["recordings", "segments"]
 _COMMANDS = {"recordings": "ictal detect", "segments": "ictal segments predict"}
@@ -35,6 +37,9 @@ class StoredModel:
         The method that makes rows from signal.
     settings : dict
         What the task needs besides: thresholds, or class names.
+    step : Step
+        The first stage, which classifies the recipe's rows.
+    added_stages : tuple of Stage
     probe_rows : ndarray of shape (n_probes, width)
         A few rows. Their scores are stored with them, and checked on loading.
     training_hashes : tuple of str
@@ -50,6 +55,7 @@ class StoredModel:
     step: Step
     probe_rows: Rows
     training_hashes: tuple[str, ...]
+    added_stages: tuple[Stage, ...] = ()
 
 
 def write_model(model: StoredModel, path: PathLike) -> None:
@@ -70,9 +76,9 @@ def pack_model(model: StoredModel) -> dict[str, bytes]:
     members: dict[str, bytes] = {}
 
     def encode(value: Any) -> Any:
-        if isinstance(value, Step):
+        if isinstance(value, Step | Stage):
             return {
-                "step": value.kind,
+                "step" if isinstance(value, Step) else "stage": value.kind,
                 "fields": {f.name: encode(getattr(value, f.name)) for f in fields(value)},
             }
         if isinstance(value, np.ndarray):
@@ -84,9 +90,11 @@ def pack_model(model: StoredModel) -> dict[str, bytes]:
             return [encode(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
-    manifest = {"format": "ictal-model", "format_version": FORMAT_VERSION}
+    manifest: dict[str, Any] = {"format": "ictal-model", "format_version": FORMAT_VERSION}
     manifest |= {field.name: encode(getattr(model, field.name)) for field in fields(model)}
-    manifest["probe_scores"] = encode(np.asarray(model.step.apply(model.probe_rows)))
+    classifier = {name: manifest.pop(name) for name in ("step", "probe_rows")}
+    classifier["probe_scores"] = encode(np.asarray(model.step.apply(model.probe_rows)))
+    manifest["stages"] = [{"stage": _FIRST_STAGE, "fields": classifier}, *manifest.pop("added_stages")]
     return {"manifest.json": json.dumps(manifest, indent=1).encode(), **members}
 
 
@@ -134,7 +142,8 @@ def _unpack(archive: zipfile.ZipFile, task: Task) -> StoredModel:
             return value
         if "array" in value:
             return _parse_array(take(value["array"]))
-        return _step_class(value["step"])(**{name: decode(item) for name, item in value["fields"].items()})
+        part = _find_class("step" if "step" in value else "stage", value)
+        return part(**{name: decode(item) for name, item in value["fields"].items()})
 
     manifest = json.loads(take("manifest.json", MAX_MANIFEST_BYTES))
     if manifest["format_version"] > FORMAT_VERSION:
@@ -146,6 +155,10 @@ def _unpack(archive: zipfile.ZipFile, task: Task) -> StoredModel:
         raise ModelError(
             f"this model is for {manifest['task']}; use it with `{_COMMANDS[manifest['task']]}`."
         )
+    # Format 1 has only the first stage, whose fields lie in the manifest itself.
+    only_stage = {"stage": _FIRST_STAGE, "fields": manifest}
+    first, *added = [only_stage] if manifest["format_version"] == 1 else manifest["stages"]
+    classifier = first["fields"]
     model = StoredModel(
         task=task,
         recipe=str(manifest["recipe"]),
@@ -153,16 +166,19 @@ def _unpack(archive: zipfile.ZipFile, task: Task) -> StoredModel:
         rate_hz=float(manifest["rate_hz"]),
         channels=_parse_names(manifest["channels"]),
         settings=dict(manifest["settings"]),
-        step=decode(manifest["step"]),
-        probe_rows=decode(manifest["probe_rows"]),
+        step=decode(classifier["step"]),
+        added_stages=decode(added),
+        probe_rows=decode(classifier["probe_rows"]),
         training_hashes=_parse_names(manifest["training_hashes"]),
     )
+    if first["stage"] != _FIRST_STAGE or not all(isinstance(stage, Stage) for stage in model.added_stages):
+        raise ValueError("its stages are not a classifier followed by added stages")
     if not 1 <= model.rate_hz <= 1e6:
         raise ValueError(f"its rate is {model.rate_hz} Hz")
     if model.probe_rows.ndim != 2 or not 0 < len(model.probe_rows) <= _MAX_PROBES:
         raise ValueError(f"its probe rows have shape {model.probe_rows.shape}")
     with np.errstate(all="ignore"):
-        scores, expected = model.step.apply(model.probe_rows), decode(manifest["probe_scores"])
+        scores, expected = model.step.apply(model.probe_rows), decode(classifier["probe_scores"])
     if scores.shape != expected.shape or not np.allclose(scores, expected, rtol=1e-4, atol=1e-6):
         raise ValueError("it does not give the scores that it was saved with")
     return model
@@ -184,7 +200,8 @@ def _parse_array(content: bytes) -> NDArray[Any]:
     return np.lib.format.read_array(buffer, allow_pickle=False)
 
 
-def _step_class(kind: str) -> type[Step]:
-    if kind not in Step.kinds:
-        raise ModelError(f"made by a newer ictal (it has a step of kind {kind!r}). Upgrade ictal.")
-    return Step.kinds[kind]
+def _find_class(noun: str, stored: dict[str, Any]) -> type[Step | Stage]:
+    kind, kinds = stored[noun], Step.kinds if noun == "step" else Stage.kinds
+    if kind not in kinds:
+        raise ModelError(f"made by a newer ictal (it has a {noun} of kind {kind!r}). Upgrade ictal.")
+    return kinds[kind]

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.features.context import BACKGROUND_HISTORY_S, SlidingWindow
+from ictal.features.context import BACKGROUND_HISTORY_S, Background, SlidingWindow
 from ictal.features.rhythm import RATE_HZ, rhythm_features
 from ictal.models.step import Rows, Step
 from ictal.recipes.default_rows import AHEAD_S, NEEDS_BACKGROUND, columns_of, row_parts
@@ -46,9 +46,18 @@ class Default(Recipe):
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         return rhythm_features(windows_uv)
 
-    def rows(self, features: Rows, first_s: int, wanted: NDArray[np.intp], channels: Sequence[str]) -> Rows:
+    def rows(
+        self,
+        features: Rows,
+        first_s: int,
+        wanted: NDArray[np.intp],
+        channels: Sequence[str],
+        background: Background | None = None,
+    ) -> Rows:
         start, stop = int(wanted[0]), int(wanted[-1]) + 1
-        rows = np.concatenate(list(row_parts(features, first_s, start, stop, channels).values())).T
+        rows = np.concatenate(
+            list(row_parts(features, first_s, start, stop, channels, background).values())
+        ).T
         return rows if len(wanted) == stop - start else rows[wanted - start]
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:

@@ -36,14 +36,19 @@ _PACE = _columns("period", "slope_period", "spike_period", "peak_frequency", "po
 
 
 def row_parts(
-    features: Series, first_s: int, start: int, stop: int, channels: Sequence[str]
+    features: Series,
+    first_s: int,
+    start: int,
+    stop: int,
+    channels: Sequence[str],
+    background: Background | None = None,
 ) -> dict[str, Series]:
     """Return the parts of the rows from index `start` to `stop`, each (n_columns, n_channels, n_seconds)."""
     series = np.ascontiguousarray(features[start - _BEHIND_S : stop + AHEAD_S].T)
     judged, span = ~np.isnan(series[0]), (_BEHIND_S, _BEHIND_S + stop - start)
     near = SlidingWindow(series, judged, *span).mean(-AHEAD_S, AHEAD_S)
     summary = SlidingWindow(series[_SUMMARY], judged, *span)
-    background = Background(features, first_s, first_s + start, first_s + stop)
+    background = background or Background(features, first_s, first_s + start, first_s + stop)
     # A seizure raises the levels, so a low quantile of them resists a long one better than the median does.
     usual = np.concatenate([background.quantile(0.3, _LEVELS), background.quantile(0.5, _SHAPES)])
     rise, record = near - usual, near - background.quantile(0.9, slice(None))

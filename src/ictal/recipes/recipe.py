@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.features.context import Background
 from ictal.models.step import Rows, Step
 
 Layout = Literal["per_channel", "side_by_side"]
@@ -119,12 +120,20 @@ class Recipe(ABC):
         A window's features must be bit-identical whatever else is in the batch.
         """
 
-    def rows(self, features: Rows, first_s: int, wanted: NDArray[np.intp], channels: Sequence[str]) -> Rows:
+    def rows(
+        self,
+        features: Rows,
+        first_s: int,
+        wanted: NDArray[np.intp],
+        channels: Sequence[str],
+        background: Background | None = None,
+    ) -> Rows:
         """Lay out the seconds at the indices `wanted` as (n_wanted, rows per second, width).
 
         `features` is (n_seconds, n_channels, n_features), starts at second `first_s` of the recording,
         covers `row_context_s` around the wanted seconds, and is NaN where a channel can't be judged.
-        A row's first column is NaN if and only if the row can't be judged.
+        A row's first column is NaN if and only if the row can't be judged. A recipe that compares with the
+        past uses `background`, if it is given, in place of the one in `features`.
         """
         chosen = features[wanted]
         if self.layout == "per_channel":

@@ -19,6 +19,7 @@ from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, sec
 from ictal.detection.result import Detection
 from ictal.detection.tracking import find_events
 from ictal.events.event import Event
+from ictal.models.stage import Excerpt
 from ictal.models.step import Step
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
@@ -115,9 +116,10 @@ class StoredFeatures:
         for start, stop in self.chunks():
             first_s = start - self.recipe.history_s
             features = self.features(first_s, stop + self.recipe.future_s)
-            log_odds[start:stop], top_channels[start:stop] = predict(
-                self.recipe, step, features, first_s, self.channels
+            excerpt = Excerpt(
+                known_features=features, first_s=first_s, start_s=start, stop_s=stop, channels=self.channels
             )
+            log_odds[start:stop], top_channels[start:stop] = predict(self.recipe, step, excerpt)
         return Predictions(log_odds, top_channels)
 
 
