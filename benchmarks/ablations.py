@@ -16,7 +16,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import N_FOLDS, UNSEEN_SEEDS, assign_folds, benchmark_folders, simulated_night
 from ictal.datasets.continuity import Continued
-from ictal.datasets.study import LabelledRecording, load_study
+from ictal.datasets.reading import read_study
+from ictal.labels.record import Record
 from ictal.parallel import Workers, map_threads
 from ictal.recipes.default import Default
 from ictal.recipes.default_rows import NEEDS_BACKGROUND, columns_of
@@ -130,7 +131,7 @@ def main(data: Path, yardstick: dict, scratch: Path) -> None:
     sources = {
         labelled: name
         for name in ("chbmit", "siena", "background")
-        for labelled in load_study(folders[name]).recordings
+        for labelled in read_study(folders[name]).labelled
     }
     material = store_material(data, Default(), scratch)
     with store_study(list(sources), Default(), workers=Workers()) as (stored, _):
@@ -138,7 +139,7 @@ def main(data: Path, yardstick: dict, scratch: Path) -> None:
         for seed in UNSEEN_SEEDS:
             night, labelled = (
                 simulated_night(seed),
-                LabelledRecording(path=scratch, name="", subject="", events=()),
+                Record(recording=simulated_night(seed), path=scratch, name="", subject="", events=()),
             )
             settings = {"recipe": Default(), "rate_hz": Default.rate_hz, "any_scalp": True, "folder": scratch}
             part = store_features(labelled, Continued(night), scalp_montage(night.labels), **settings)

@@ -6,10 +6,10 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import open_study
 from ictal.detection.outputs import save_detection
 from ictal.detection.result import Detection
-from ictal.errors import IctalWarning
+from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
 from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
@@ -53,13 +53,15 @@ def spans_of():
     def load(data, **options):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", IctalWarning)
-            study = load_study(data, **options)
+            study = open_study(data, **options)
+        if study.label_problems:
+            raise LabelError("\n".join(study.label_problems))
         assert study.problems == ()
         return {
             one.name: [
                 (event.onset_s, round(event.end_s, 6)) for event in one.events if event.kind == "seizure"
             ]
-            for one in study.recordings
+            for one in study.labelled
         }
 
     return load

@@ -1,5 +1,8 @@
 """Failures that the user can mend. Each message says what was found, where, and what to do next."""
 
+import warnings
+from collections.abc import Iterable
+
 
 class IctalError(ValueError):
     """Base of every error that ictal raises for bad input."""
@@ -21,6 +24,10 @@ class LabelError(IctalError):
     """Labels can't be read, or don't fit their recording. One line per problem."""
 
 
+class SubjectError(LabelError):
+    """The paths of the recordings leave open whose they are."""
+
+
 class ModelError(IctalError):
     """A model file is damaged, too new, or made for another job."""
 
@@ -31,3 +38,13 @@ class TrainingError(IctalError):
 
 class IctalWarning(UserWarning):
     """Something was read or done differently from what its file claims."""
+
+
+class FailedInputWarning(IctalWarning):
+    """An input failed, and the rest was done. A command then ends with status 1."""
+
+
+def report_failures(lines: Iterable[str]) -> None:
+    """Warn of each input that failed."""
+    for line in lines:
+        warnings.warn(line, FailedInputWarning, stacklevel=3)

@@ -8,7 +8,7 @@ import edfio
 import numpy as np
 import pytest
 
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
 from ictal.labels.decisions import Finding, ReviewWriter, review_path
@@ -27,20 +27,20 @@ def test_subjects_come_from_bids_names_or_folders(tmp_path, make_edf):
         make_edf(tmp_path / f"{stem}_eeg.edf")
         (tmp_path / f"{stem}_events.tsv").write_text(EVENTS)
 
-    assert [one.subject for one in load_study(tmp_path).recordings] == ["anna", "chb01", "sub-07"]
+    assert [one.subject for one in read_study(tmp_path).labelled] == ["anna", "chb01", "sub-07"]
 
 
 def test_bad_files_are_listed_and_the_rest_is_kept(tmp_path, make_edf):
     for stem, duration_s in (("good", 60), ("late", 15), ("bare", 60)):
-        make_edf(tmp_path / f"{stem}.edf", duration_s)
+        make_edf(tmp_path / f"{stem}.edf", duration_s, date=False)
     for stem in ("good", "late"):
         (tmp_path / f"{stem}_events.tsv").write_text(EVENTS)
     (tmp_path / "empty.edf").touch()
 
-    study = load_study(tmp_path)
+    study = read_study(tmp_path)
 
-    assert [one.name for one in study.recordings] == ["good.edf"]
-    assert study.unlabelled == (tmp_path / "bare.edf",)
+    assert [one.name for one in study.labelled] == ["good.edf"]
+    assert [one.name for one in study.unlabelled] == ["bare.edf"]
     assert "empty.edf" in study.problems[0]
     assert "past its end, at 10–30 s" in study.problems[1]
 
@@ -54,7 +54,7 @@ def test_the_output_of_detect_is_no_label(tmp_path, make_edf):
         )
     )
 
-    assert load_study(tmp_path).unlabelled == (path,)
+    assert [one.path for one in read_study(tmp_path).unlabelled] == [path]
 
 
 def test_only_seizure_annotations_label_a_file(tmp_path, spans_of):
@@ -73,18 +73,18 @@ def test_a_reviewed_folder_gives_seizures_hard_negatives_and_ignored_spans(tmp_p
         event = Event(onset_s=onset_s, duration_s=20)
         writer.decide(Finding(id=status, status=status, event=event, detected=event))
 
-    study = load_study(tmp_path / "data", labels=tmp_path / "out")
+    study = read_study(tmp_path / "data", labels=tmp_path / "out")
 
-    kinds = [(event.kind, event.onset_s) for event in study.recordings[0].events]
+    kinds = [(event.kind, event.onset_s) for event in study.labelled[0].events]
     assert kinds == [("seizure", 10), ("rejected", 100), ("ignore", 200)]
-    assert study.unlabelled == (unseen,)
+    assert [one.path for one in study.unlabelled] == [unseen]
 
 
 def test_a_folder_without_reviews_is_refused(tmp_path, make_edf):
     make_edf(tmp_path / "a.edf")
 
     with pytest.raises(LabelError, match="no review"):
-        load_study(tmp_path, labels=tmp_path)
+        read_study(tmp_path, labels=tmp_path)
 
 
 def test_chbmit_summaries(tmp_path, make_edf, spans_of):
@@ -97,7 +97,7 @@ def test_chbmit_summaries(tmp_path, make_edf, spans_of):
 
     assert spans_of(tmp_path) == {"chb05_01.edf": [(5, 9)], "chb24_01.edf": [(5, 9)], "chb24_02.edf": []}
     (tmp_path / "chb05-summary.txt").write_text(entry.format("chb05", 2) + times)
-    assert "number of seizures" in load_study(tmp_path).problems[0]
+    assert "number of seizures" in read_study(tmp_path).problems[0]
 
 
 def test_siena_lists_with_their_slips(tmp_path, make_edf):
@@ -112,9 +112,9 @@ def test_siena_lists_with_their_slips(tmp_path, make_edf):
     )
 
     with pytest.warns(IctalWarning, match="PN06-3.*header's"):
-        study = load_study(tmp_path)
+        study = read_study(tmp_path)
 
-    assert [(one.events[0].onset_s, one.events[0].end_s) for one in study.recordings] == [
+    assert [(one.events[0].onset_s, one.events[0].end_s) for one in study.labelled] == [
         (60, 90),
         (1790, 1820),
         (60, 120),
@@ -132,12 +132,12 @@ def test_the_real_chbmit_summaries(real_data, tmp_path, make_edf):
             (row["record"], float(row["onset_s"]), float(row["offset_s"])) for row in csv.DictReader(file)
         }
 
-    study = load_study(tmp_path)
+    study = read_study(tmp_path)
 
-    found = {(one.path.stem, event.onset_s, event.end_s) for one in study.recordings for event in one.events}
+    found = {(one.path.stem, event.onset_s, event.end_s) for one in study.labelled for event in one.events}
     assert found == expected
     assert (len(found), sum(end - onset for _, onset, end in found)) == (198, 11_611)
-    assert (len(study.recordings), len({one.subject for one in study.recordings})) == (686, 23)
+    assert (len(study.labelled), len({one.subject for one in study.labelled})) == (686, 23)
 
 
 def test_the_real_siena_lists(real_data, tmp_path, make_edf, spans_of):

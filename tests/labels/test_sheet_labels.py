@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, LabelError
 
 NIGHT = datetime(2024, 3, 4, 22)
@@ -46,7 +46,7 @@ def workbook(path, merged=(), **worksheets):
 
 def refusal(data, labels, **options):
     with pytest.raises(LabelError) as caught:
-        load_study(data, labels=labels, **options)
+        read_study(data, labels=labels, **options)
     return str(caught.value)
 
 
@@ -145,16 +145,16 @@ def test_layouts(ward, sheet, spans_of, text):
 
 
 def test_a_file_that_the_sheet_leaves_out_is_unlabelled(ward, sheet):
-    study = load_study(ward, labels=sheet("file,start,end\nnight,1,9\nquiet,,\n"))
+    study = read_study(ward, labels=sheet("file,start,end\nnight,1,9\nquiet,,\n"))
 
-    assert study.unlabelled == (ward / "p2/unseen.edf",)
+    assert [one.path for one in study.unlabelled] == [ward / "p2/unseen.edf"]
 
 
 def test_types_stay_as_typed_and_ignore_is_no_seizure(ward, sheet):
     text = "file,patient,start,end,Racine\nnight,P1,1,9,Non-convulsive 03\n"
     text += "night,p1,20,30,IGNORE\nquiet,P2,,,ignore\n"
 
-    night, quiet = load_study(ward, labels=sheet(text)).recordings
+    night, quiet = read_study(ward, labels=sheet(text)).labelled
 
     assert night.subject == "P1"
     assert [(event.kind, event.label) for event in night.events] == [
@@ -213,12 +213,11 @@ def test_a_sheet_in_doubt_is_refused_with_the_cause(ward, sheet, text, cause):
 
 def test_three_decimals_are_settled_by_commas_between_cells_or_aloud_by_the_recording(ward, sheet):
     assert (
-        load_study(ward, labels=sheet("file,start,end\nnight,1.250,3.500")).recordings[0].events[0].end_s
-        == 3.5
+        read_study(ward, labels=sheet("file,start,end\nnight,1.250,3.500")).labelled[0].events[0].end_s == 3.5
     )
     with pytest.warns(IctalWarning, match="decimal point"):
-        study = load_study(ward, labels=sheet("file;start;end\nnight;100.250;130.500"))
-    assert study.recordings[0].events[0].onset_s == 100.25
+        study = read_study(ward, labels=sheet("file;start;end\nnight;100.250;130.500"))
+    assert study.labelled[0].events[0].onset_s == 100.25
 
 
 def test_a_time_that_fits_both_ways_needs_the_option(tmp_path, make_edf, sheet, spans_of):
@@ -267,11 +266,9 @@ def test_a_seizure_runs_into_the_next_file_whose_rest_is_not_background(tmp_path
     make_edf(tmp_path / "b.edf", 3600, NIGHT + timedelta(seconds=3605))
 
     with pytest.warns(IctalWarning, match="next file"):
-        study = load_study(tmp_path, labels=sheet("file,start,end\na,22:59:30,23:00:45"))
+        study = read_study(tmp_path, labels=sheet("file,start,end\na,22:59:30,23:00:45"))
 
-    assert [
-        [(event.kind, event.onset_s, event.end_s) for event in one.events] for one in study.recordings
-    ] == [
+    assert [[(event.kind, event.onset_s, event.end_s) for event in one.events] for one in study.labelled] == [
         [("seizure", 3570, 3600)],
         [("seizure", 0, 40), ("ignore", 40, 3600)],
     ]
@@ -281,13 +278,13 @@ def test_each_animal_of_a_shared_file_has_its_channel(tmp_path, make_edf, sheet)
     make_edf(tmp_path / "cage.edf", labels=("EEG 1", "EEG 2", "EEG 3"))
     head = "File,Rat,Channel,Start,End\n"
 
-    study = load_study(
+    study = read_study(
         tmp_path,
         labels=sheet(head + "cage,r1,eeg 1,1,9\ncage,r2,EEG 2,5,20\ncage,r1,,30,40\ncage,r3,EEG 3,,"),
     )
 
     assert [
-        (one.subject, one.channels, [event.onset_s for event in one.events]) for one in study.recordings
+        (one.subject, one.channels, [event.onset_s for event in one.events]) for one in study.labelled
     ] == [
         ("r1", ("EEG 1",), [1, 30]),
         ("r2", ("EEG 2",), [5]),
@@ -298,7 +295,7 @@ def test_each_animal_of_a_shared_file_has_its_channel(tmp_path, make_edf, sheet)
 
 
 def test_a_patients_channel_says_where_the_seizure_was(ward, sheet):
-    (night,) = load_study(ward, labels=sheet("file,patient,channel,start,end\nnight,P1,F7-T7,1,9")).recordings
+    (night,) = read_study(ward, labels=sheet("file,patient,channel,start,end\nnight,P1,F7-T7,1,9")).labelled
 
     assert (night.channels, night.events[0].channels) == (None, ("F7-T7",))
 

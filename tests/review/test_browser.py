@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import ictal
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.events.event import Event
 from ictal.labels.decisions import read_review
 
@@ -117,7 +117,7 @@ def test_detect_reject_adjust_add_kill_restart_retrain(reviewer, real_data, run_
     reviewer.open(out)
     open_at(CLIPS[0], first)
     expect(reviewer.page.locator("#events [aria-selected=true]")).to_contain_text("rejected")
-    labels = {found.path.stem: found.events for found in load_study(data, labels=out).recordings}
+    labels = {found.path.stem: found.events for found in read_study(data, labels=out).labelled}
     assert (labels[CLIPS[0]][0].kind, labels[CLIPS[0]][0].end_s) == ("rejected", first.end_s)
     assert labels[CLIPS[1]][0].end_s == pytest.approx(second.end_s - 2, abs=0.05)
     assert [(event.onset_s, event.end_s) for event in labels[CLIPS[2]] if event.kind == "seizure"] == [

@@ -11,7 +11,7 @@ import pytest
 from scipy.signal import lfilter
 
 import ictal
-from ictal.datasets.study import LabelledRecording
+from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
@@ -33,7 +33,9 @@ def write(path, events, *, seed, subject="rat", duration_s=60, flat=slice(0), st
         signal_uv += 150 * np.sin(30 * times_s) * ((times_s >= event.onset_s) & (times_s < event.end_s))
     signal_uv.reshape(duration_s, RATE_HZ)[flat] = 0
     write_edf(ictal.Recording.from_array(signal_uv[None], RATE_HZ, ["EEG"], start=start), path)
-    return LabelledRecording(path=path, name=path.name, subject=subject, events=events)
+    return Record(
+        recording=ictal.read(path), start=start, path=path, name=path.name, subject=subject, events=events
+    )
 
 
 def extract_features(recordings, recipe="default"):

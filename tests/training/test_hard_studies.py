@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 import ictal
 from ictal.datasets.continuity import Continued
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.detection import batch, extraction
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
 from ictal.labels.szcore import format_events
@@ -43,7 +43,7 @@ def write(path, labels=("EEG",), *, rate_hz=100, seizure=SEIZURE, seed=0, gain=1
 
 
 def extract_features(folder, recipe="default"):
-    return store_study(load_study(folder).recordings, get_recipe(recipe), workers=Workers(jobs=1))
+    return store_study(read_study(folder).labelled, get_recipe(recipe), workers=Workers(jobs=1))
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ictal
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, TrainingError
 from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
@@ -37,7 +37,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stored(study):
-    with store_study(load_study(study).recordings, Default(), workers=Workers(jobs=1)) as (parts, _):
+    with store_study(read_study(study).labelled, Default(), workers=Workers(jobs=1)) as (parts, _):
         yield parts
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -29,26 +29,22 @@ _COLUMNS = (
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=options.EXISTING, metavar="PATH...")
-@options.labels
-@options.times
-@options.unit
+@options.study
 @options.as_json
-def inspect(
-    paths: tuple[Path, ...], labels: Path | None, times: str | None, unit: str | None, as_json: bool
-) -> None:
+def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
     """List recordings, their labels and their problems.
 
     One row for each file: its length, channels, rates, units and gaps, the montage that `detect` would use,
     and its seizures.
     """
-    from ictal.datasets.inventory import take_inventory
-    from ictal.datasets.overview import overview_of
+    from ictal.datasets.overview import list_files
+    from ictal.datasets.reading import open_study
+    from ictal.datasets.subjects import ADVICE
     from ictal.errors import RecordingError
 
-    inventory = take_inventory(paths, labels=labels, times=times, unit=unit)
-    if not inventory.entries:
+    study = open_study(paths, **reading)
+    if not (overviews := list_files(study)):
         raise RecordingError(f"There are no recordings in {', '.join(map(str, paths))}.")
-    overviews = list(map(overview_of, inventory.entries))
     if as_json:
         click.echo("[\n" + ",\n".join(json.dumps(overview.as_json()) for overview in overviews) + "\n]")
     else:
@@ -57,7 +53,13 @@ def inspect(
     for overview in overviews:
         if overview.obstacle:
             complain(f"warning: {overview.obstacle}")
-    errors = [*inventory.label_problems, *(entry.error for entry in inventory.entries if entry.error)]
+    for doubt in study.doubts.values():
+        complain(f"warning: {doubt} {ADVICE}")
+    errors = [
+        *study.label_problems,
+        *study.problems,
+        *(f"{doubt} {ADVICE}" for doubt in study.doubts.values()),
+    ]
     finish(list(dict.fromkeys(errors)))
 
 
@@ -65,26 +67,25 @@ def _rows(overview: Overview, shows_path: bool) -> Iterable[Sequence[str]]:
     from ictal.events.clock import format_elapsed
     from ictal.events.event import of_kind
 
-    entry, recording = overview.entry, overview.entry.recording
-    name = str(entry.path) if shows_path else entry.name
+    recording, name = overview.recording, overview.path if shows_path else overview.file.name
     if recording is None:
-        cause = (entry.error or "").removeprefix(str(entry.path)).lstrip(": ")
-        yield (name, entry.subjects[0].name, *"-------", f"unreadable: {cause}")
+        cause = (overview.error or "").partition(overview.file.path.name)[2].lstrip(": ")
+        yield (name, overview.file.subject, *"-------", f"unreadable: {cause}")
         return
-    for subject in entry.subjects:
-        seizures = of_kind(subject.events or (), "seizure")
+    for record in overview.records:
+        seizures = of_kind(record.events, "seizure")
         tally = f"{len(seizures)} ({_seconds(event.duration_s for event in seizures)})" if seizures else "0"
         yield (
             name,
-            subject.name,
+            record.subject,
             format_elapsed(recording.duration_s),
             str(len(recording.channels)),
             ",".join(dict.fromkeys(f"{channel.rate_hz:g}" for channel in recording.channels)),
             ",".join(dict.fromkeys(channel.unit or "?" for channel in recording.channels)),
             f"{len(overview.gaps)} ({_seconds(b - a for a, b in overview.gaps)})" if overview.gaps else "0",
-            ",".join(subject.channels) if subject.channels else overview.montage_summary,
-            "-" if subject.events is None else tally,
-            "bad labels" if entry.error else subject.source or "unlabelled",
+            ",".join(record.channels) if record.channels else overview.montage_summary,
+            tally if record.is_labelled else "-",
+            "bad labels" if overview.error else record.label_source or "unlabelled",
         )
 
 
@@ -93,16 +94,15 @@ def _seconds(durations_s: Iterable[float]) -> str:
 
 
 def _summary(overviews: Sequence[Overview]) -> str:
-    entries = [overview.entry for overview in overviews]
     seizures = [event for overview in overviews for _, event in overview.seizures or ()]
-    hours = sum(entry.recording.duration_s for entry in entries if entry.recording) / 3600
-    subjects = {subject.name for entry in entries if entry.recording for subject in entry.subjects}
+    hours = sum(overview.recording.duration_s for overview in overviews if overview.recording) / 3600
+    subjects = {record.subject for overview in overviews for record in overview.records}
     parts = [
-        f"{count(len(entries), 'file')}, {hours:.1f} h, {count(len(subjects), 'subject')}, "
+        f"{count(len(overviews), 'file')}, {hours:.1f} h, {count(len(subjects), 'subject')}, "
         f"{count(len(seizures), 'seizure')} ({_seconds(event.duration_s for event in seizures)})."
     ]
-    if n_unlabelled := sum(overview.seizures is None and not overview.entry.error for overview in overviews):
+    if n_unlabelled := sum(overview.seizures is None and not overview.error for overview in overviews):
         parts.append(f"{n_unlabelled} unlabelled, which training and scoring leave out.")
-    if n_bad := sum(entry.error is not None for entry in entries):
+    if n_bad := sum(overview.error is not None for overview in overviews):
         parts.append(f"{n_bad} can't be used.")
     return " ".join(parts)

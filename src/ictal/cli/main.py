@@ -7,14 +7,13 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from typing import Any
 
 import click
 
 from ictal import __version__
 from ictal.allocator import keep_freed_memory
 from ictal.cli.console import complain, explain
-from ictal.errors import IctalError, OptionError
+from ictal.errors import FailedInputWarning, IctalError, OptionError
 
 COMMANDS = (
     "demo",
@@ -49,11 +48,19 @@ class _Commands(click.Group):
             # click suggests only the commands that are loaded, and these load on first use.
             raise click.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx) from None
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
+        failures = []
+
+        def show(message: Warning | str, *_: object, **__: object) -> None:
+            if is_failure := isinstance(message, FailedInputWarning):
+                failures.append(message)
+            complain(str(message) if is_failure else f"warning: {message}")
+
         try:
-            with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
-                return super().invoke(ctx)
+            with warnings.catch_warnings(action="always", category=FailedInputWarning):
+                warnings.showwarning = show
+                super().invoke(ctx)
+            ctx.exit(1 if failures else 0)
         except BrokenPipeError:
             raise
         except (IctalError, OSError) as error:

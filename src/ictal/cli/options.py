@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import os
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +57,10 @@ def _split_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
+def _together[Command](*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 jobs = click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads to use. [default: all cores]"
 )
@@ -73,6 +79,25 @@ times = click.option(
     "--times",
     type=click.Choice(["elapsed", "clock"]),
     help="How to read a sheet's 00:10:30, if both ways fit.",
+)
+subject_level = click.option(
+    "--subject-level",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Which part of the path names the subject: 1 is the first below the folder given.",
+)
+study = _together(labels, times, subject_level, unit)
+"""The options of `ictal.read_study`."""
+tolerances = _together(
+    *(
+        click.option(f"--{name}-s", type=float, default=default_s, show_default=True, metavar="S", help=text)
+        for name, default_s, text in (
+            ("before", 30, "A detection this long before a seizure still finds it."),
+            ("after", 60, "A detection this long after a seizure still finds it."),
+            ("merge", 90, "Events less than this far apart are one."),
+            ("split", 300, "A longer event counts as several; inf for never."),
+        )
+    )
 )
 model = click.option("--model", type=EXISTING, help="A model from `ictal train`. [default: the bundled one]")
 threshold = click.option(

@@ -8,14 +8,12 @@ import click
 
 from ictal.cli import options
 from ictal.cli.console import finish, show_table
-from ictal.cli.tolerances import given, tolerance_options
 
 
 @click.command(short_help="Score any detector's event files against labels.")
 @click.argument("reference", type=options.EXISTING)
 @click.argument("found", type=options.EXISTING)
-@options.labels
-@options.times
+@options.study
 @click.option(
     "--duration",
     "duration_s",
@@ -23,7 +21,7 @@ from ictal.cli.tolerances import given, tolerance_options
     metavar="S",
     help="The length of a recording whose reference does not state it.",
 )
-@tolerance_options
+@options.tolerances
 @click.option(
     "--burden", type=options.FOLDER, help="Write seizures by day and by hour of day to this folder."
 )
@@ -39,7 +37,7 @@ def score(reference: Path, found: Path, burden: Path | None, as_json: bool, **se
     from ictal.scoring.burden import compared_burden_tables
     from ictal.scoring.wording import score_table
 
-    scores = scoring.score(reference, found, **given(settings))
+    scores = scoring.score(reference, found, **settings)
     if burden:
         for name, text in compared_burden_tables(scores.comparisons).items():
             write_text(burden / name, text)

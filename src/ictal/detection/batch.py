@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ictal import __version__
-from ictal.datasets.continuity import Continued, link_recordings
+from ictal.datasets.continuity import Continued, link_records
 from ictal.detection.detect import detect_continued
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import require_unchanged
@@ -15,6 +15,7 @@ from ictal.detection.outputs import load_detection, require_replaceable, save_de
 from ictal.detection.result import Detection
 from ictal.errors import IctalError, LabelError, OptionError, RecordingError
 from ictal.files import clearing_abandoned
+from ictal.labels.record import Record
 from ictal.labels.szcore import event_stem
 from ictal.outputs.receipts import events_path, private_folder, read_receipt, wrote
 from ictal.parallel import Workers, count_threads
@@ -86,7 +87,13 @@ def _detect_planned(
         "channels": list(channels or ()),
         "unit": unit,
     }
-    sources = link_recordings(list(opened.values()), detector.recipe.history_s)
+    sources = link_records(
+        [
+            Record(recording=one, path=path, name=path.name, subject=str(path.parent), start=one.start)
+            for path, one in opened.items()
+        ],
+        detector.recipe.history_s,
+    )
     known = set(detector.training_hashes)
 
     def outcome(task: _Task, detection: Detection, *, resumed: bool) -> Outcome:
@@ -162,7 +169,7 @@ def _plan_outputs(paths: Sequence[Path], out: Path) -> tuple[dict[Path, Path], l
 
 
 def _describe_inputs(source: Continued) -> dict[str, Any]:
-    recordings = [source.recording, *(recording for recording, _ in source.earlier)]
+    recordings = [source.recording, *(record.recording for record, _ in source.earlier)]
     return {
         "files": [_file_state(recording.path) for recording in recordings if recording.path],
         "fingerprint": source.recording.fingerprint(),

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 
-from ictal.datasets.inventory import subject_in_path
+from ictal.datasets.subjects import PathSubjects
 from ictal.detection.batch import Outcome
 from ictal.scoring.burden import Monitored, not_judged
 
@@ -26,7 +26,9 @@ class Census:
         found, path = outcome.detection, outcome.path.absolute()
         if not self._separate_channels:
             events = [*found.events, *not_judged(found.scores)]
-            self._people.append(Monitored(subject_in_path(path), found.start, found.duration_s, events))
+            self._people.append(
+                Monitored(PathSubjects().find(path.parent, path.name), found.start, found.duration_s, events)
+            )
             return
         for channel in found.channels:
             events = [event for event in found.events + found.dropouts if channel in event.channels]

@@ -1,6 +1,5 @@
 """How seizures found trade against false alarms, as the threshold on held-out scores varies."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -11,8 +10,8 @@ from scipy.special import expit
 from ictal.detection.tracking import find_events
 from ictal.evaluation.held_out import Tested
 from ictal.recipes.recipe import logit
-from ictal.scoring.events import EventCounts, Tolerances, count_events
-from ictal.scoring.summary import Scores
+from ictal.scoring.events import Tolerances
+from ictal.scoring.summary import Scores, by_subject, count_subject_events
 from ictal.scoring.windows import mark_seconds
 
 _N_THRESHOLDS = 30
@@ -33,12 +32,14 @@ def sweep(tested: Sequence[Tested], scores: Scores, tolerances: Tolerances) -> l
     judged_days = {row["subject"]: (row["hours"] - row["hours_not_judged"]) / 24 for row in scores.subjects}
     points = []
     for threshold in expit(np.linspace(ends[0], ends[1], _N_THRESHOLDS)).tolist():
-        counts: dict[str, EventCounts] = defaultdict(EventCounts)
-        for one, comparison in zip(tested, scores.comparisons, strict=True):
-            found = find_events(one.detection.scores, replace(one.rule, threshold=threshold))
-            counts[comparison.subject] += count_events(
-                comparison.reference, found, comparison.duration_s, tolerances
+        lowered = by_subject(
+            replace(
+                comparison,
+                found=tuple(find_events(one.detection.scores, replace(one.rule, threshold=threshold))),
             )
+            for one, comparison in zip(tested, scores.comparisons, strict=True)
+        )
+        counts = {subject: count_subject_events(own, tolerances) for subject, own in lowered.items()}
         shares = [own.sensitivity for own in counts.values() if own.sensitivity is not None]
         rates = [counts[subject].false_alarms / days for subject, days in judged_days.items() if days > 0]
         points.append(

@@ -2,42 +2,44 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, Unpack
 
 from ictal import __version__
-from ictal.datasets.study import Study, load_study
-from ictal.errors import IctalWarning, OptionError, TrainingError
+from ictal.datasets.excerpts import Excerpt
+from ictal.datasets.reading import Data, StudyOptions, read_study
+from ictal.errors import IctalWarning, OptionError, TrainingError, report_failures
 from ictal.evaluation.curve import sweep
-from ictal.evaluation.held_out import run_folds
+from ictal.evaluation.held_out import fit_and_detect_stored, run_folds
 from ictal.evaluation.outputs import OutputFolder, write_evaluation
+from ictal.evaluation.own_methods import OwnClassifier, OwnDetector, fit_and_detect
 from ictal.evaluation.result import Evaluation
 from ictal.evaluation.splits import Split
 from ictal.files import PathLike
-from ictal.parallel import Workers
+from ictal.parallel import Progress, Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.intervals import bootstrap_interval
 from ictal.scoring.summary import FIGURES, defined, summarise
-from ictal.training.train import store_labelled
+from ictal.training.planning import store_study
+from ictal.training.train import require_labelled
 
 
 def evaluate(
-    data: PathLike,
+    data: Data,
     *,
     split: str = "subject",
     folds: int | None = None,
     step_hours: float | None = None,
     first_hours: float | None = None,
     out: PathLike | None = None,
-    labels: PathLike | None = None,
-    recipe: str = "default",
+    recipe: Any = "default",
     options: Mapping[str, object] | None = None,
     channels: Sequence[str] | None = None,
-    unit: str | None = None,
-    times: str | None = None,
     before_s: float = SZCORE.before_s,
     after_s: float = SZCORE.after_s,
     merge_s: float = SZCORE.merge_s,
@@ -45,13 +47,16 @@ def evaluate(
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
+    progress: Progress | None = None,
+    report: Callable[[Evaluation, Path], object] | None = None,
+    **reading: Unpack[StudyOptions],
 ) -> Evaluation:
     """Cross-validate. Each fold learns everything, its threshold included, from its training data alone.
 
     Parameters
     ----------
-    data : path
-        A folder of recordings.
+    data, **reading
+        As in `ictal.read_study`.
     split : {"subject", "record", "time"}, default="subject"
         Leave out whole subjects; or within each subject, whole recordings, or the time that comes next.
     folds : int, optional
@@ -61,8 +66,15 @@ def evaluate(
         who has under 6 h).
     out : path, optional
         A folder for `summary.json`, the tables, and the held-out events and scores.
-    labels, recipe, options, channels, unit, times, seed, jobs, cluster
+    recipe : str, classifier or detector, default="default"
+        A recipe's name; any scikit-learn classifier, which gets the default recipe's rows; or an object with
+        `fit(study)`, and `predict_proba(recording)` that gives a probability for each second.
+    options, channels, seed, jobs, cluster
         As in `ictal.train`.
+    progress : callable, optional
+        Told the name of a stage, how many of its jobs are done, and how many there are.
+    report : callable, optional
+        Given the result and a folder, to add files to `out`, as the command adds its page.
     before_s, after_s, merge_s, split_s : float
         As in `ictal.score`.
 
@@ -79,70 +91,81 @@ def evaluate(
     """
     division = Split(kind=split, folds=folds, step_hours=step_hours, first_hours=first_hours)
     tolerances = Tolerances(before_s=before_s, after_s=after_s, merge_s=merge_s, split_s=split_s)
-    method = get_recipe(recipe, options)
     if seed < 0:
         raise OptionError(f"seed must not be negative, got {seed}.")
-    study = load_study(data, labels=labels, times=times)
+    method = _method(recipe, options)
+    study = read_study(data, **reading)
+    study.require_subjects(study.labelled)
     folder = None if out is None else OutputFolder(out)
-    evaluation = cross_validate(
-        study,
-        method,
-        division,
-        tolerances,
-        channels=channels,
-        unit=unit,
-        seed=seed,
-        workers=Workers(jobs=jobs, cluster=cluster),
-        scratch=folder.path if folder else None,
-    )
-    if folder:
-        with folder.replacing() as staging:
-            write_evaluation(evaluation, staging)
-    for line in [*evaluation.problems, *evaluation.omissions()]:
-        warnings.warn(line, IctalWarning, stacklevel=2)
-    return evaluation
-
-
-def cross_validate(
-    study: Study,
-    recipe: Recipe,
-    split: Split,
-    tolerances: Tolerances,
-    *,
-    channels: Sequence[str] | None,
-    unit: str | None,
-    seed: int,
-    workers: Workers,
-    scratch: Path | None,
-) -> Evaluation:
-    """Do the work of `evaluate`. `scratch` holds the features meanwhile."""
-    with store_labelled(study, recipe, channels=channels, unit=unit, workers=workers, scratch=scratch) as (
-        stored,
-        problems,
-    ):
-        tested, folds = run_folds(split.divide(stored), seed=seed, workers=workers)
+    workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
+    problems = list(study.problems)
+    if isinstance(method, Recipe):
+        with store_study(
+            study.labelled,
+            method,
+            channels=channels,
+            workers=workers,
+            scratch=folder.path if folder else None,
+        ) as (stored, failures):
+            problems += failures
+            require_labelled(stored, problems)
+            divided = division.divide(stored)
+            fit = partial(fit_and_detect_stored, seed=seed, n_threads=workers.threads_per_job(len(divided)))
+            tested, reports = run_folds(divided, fit, workers)
+    else:
+        require_labelled(whole := [Excerpt.of(record) for record in study.labelled], problems)
+        # Nothing says that a user's detector can run on several threads.
+        tested, reports = run_folds(
+            division.divide(whole), partial(fit_and_detect, method), replace(workers, jobs=1)
+        )
     if not tested:
-        reasons = [f"{fold.name}: {fold.skipped}" for fold in folds]
+        reasons = [f"{fold.name}: {fold.skipped}" for fold in reports]
         raise TrainingError("\n".join([*problems, "No fold can be trained.", *reasons]))
     scores = summarise([one.comparison() for one in tested], tolerances, problems)
-    return Evaluation(
+    evaluation = Evaluation(
         **vars(scores),
         intervals={name: bootstrap_interval(defined(scores.subjects, name), seed=seed) for name in FIGURES},
         settings={
             "version": __version__,
-            "split": split.kind,
-            "folds": split.folds,
-            "step_hours": split.step_hours,
-            "first_hours": split.first_hours,
-            "recipe": recipe.name,
-            "options": asdict(recipe),
+            "split": split,
+            "folds": folds,
+            "step_hours": step_hours,
+            "first_hours": first_hours,
+            "recipe": recipe if isinstance(recipe, str) else type(recipe).__name__,
+            "options": asdict(method) if isinstance(recipe, str) and isinstance(method, Recipe) else {},
             "channels": channels,
             "seed": seed,
             # JSON has no infinity.
             "tolerances": {name: None if math.isinf(s) else s for name, s in asdict(tolerances).items()},
         },
-        folds=tuple(folds),
-        unlabelled=tuple(path.name for path in study.unlabelled),
+        folds=tuple(reports),
+        unlabelled=tuple(record.name for record in study.unlabelled),
         curve=sweep(tested, scores, tolerances),
         held_out=[(one.source, one.detection) for one in tested],
+    )
+    if folder:
+        with folder.replacing() as staging:
+            if report:
+                report(evaluation, staging)
+            write_evaluation(evaluation, staging)
+    for line in evaluation.omissions():
+        warnings.warn(line, IctalWarning, stacklevel=2)
+    report_failures(evaluation.problems)
+    return evaluation
+
+
+def _method(recipe: Any, options: Mapping[str, object] | None) -> Recipe | OwnDetector:
+    if isinstance(recipe, str):
+        return get_recipe(recipe, options)
+    if options:
+        raise OptionError("options= belongs to a recipe's name. Set your own object's parameters on it.")
+    from sklearn.base import is_classifier
+
+    if hasattr(recipe, "__sklearn_tags__") and is_classifier(recipe):
+        return OwnClassifier(classifier=recipe)
+    if isinstance(recipe, OwnDetector):
+        return recipe
+    raise OptionError(
+        "recipe must be a recipe's name, a scikit-learn classifier, or an object with fit(study) and "
+        f"predict_proba(recording); got {type(recipe).__name__}."
     )

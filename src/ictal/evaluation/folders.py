@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Unpack
 
-from ictal.datasets.inventory import subject_in_path
-from ictal.datasets.study import LabelledRecording, load_study
-from ictal.errors import IctalError, IctalWarning, LabelError
+from ictal.datasets.reading import StudyOptions, read_study
+from ictal.datasets.study import Study
+from ictal.datasets.subjects import ADVICE, PathSubjects
+from ictal.errors import IctalError, IctalWarning, LabelError, SubjectError
 from ictal.evaluation.sources import Side, compare, load_side
-from ictal.files import PathLike
+from ictal.labels.record import Record
 from ictal.labels.szcore import event_stem, read_event_file
 from ictal.outputs.receipts import EVENTS_SUFFIX
-from ictal.recordings.reading import read
 from ictal.scoring.summary import Comparison
 
 
@@ -33,15 +34,16 @@ class _Wanted:
 
 
 def compare_folders(
-    reference: Path, found: Path, *, labels: PathLike | None, times: str | None, duration_s: float | None
+    reference: Path | Study, found: Path, duration_s: float | None, **reading: Unpack[StudyOptions]
 ) -> tuple[list[Comparison], list[str]]:
     """Pair each recording's labels with the event file at the same relative path, and list the problems."""
-    label_files = _event_files(reference, without=found)
-    if labels is None and label_files:
-        wanted, problems = _from_event_files(reference, label_files)
+    folder = reference if isinstance(reference, Path) else None
+    if folder and reading.get("labels") is None and (label_files := _event_files(folder, without=found)):
+        wanted, problems = _from_event_files(folder, label_files, reading.get("subject_level"))
     else:
-        wanted, problems = _from_study(reference, labels, times)
-    unused = dict.fromkeys(_event_files(found, without=reference))
+        study = read_study(reference, **reading)
+        wanted, problems = list(map(_from_record, study.labelled)), list(study.problems)
+    unused = dict.fromkeys(_event_files(found, without=folder or found))
     n_named = Counter(one.path.name for one in wanted)
     n_sharing = Counter(one.shared for one in wanted)
     comparisons = []
@@ -76,10 +78,10 @@ def compare_folders(
     return comparisons, problems
 
 
-def output_stem(recording: LabelledRecording) -> Path:
+def output_stem(record: Record) -> Path:
     """Return where a recording's outputs lie in a folder. An animal that shares a file has its own folder."""
-    stem = _whole_file_stem(recording)
-    return stem if recording.channels is None else file_name(recording.subject) / stem
+    stem = _whole_file_stem(record)
+    return stem if record.channels is None else file_name(record.subject) / stem
 
 
 def file_name(subject: str) -> str:
@@ -87,8 +89,8 @@ def file_name(subject: str) -> str:
     return re.sub(r"[^\w.-]|^\.|\.$", "_", subject)[:60]
 
 
-def _whole_file_stem(recording: LabelledRecording) -> Path:
-    relative = Path(recording.name)
+def _whole_file_stem(record: Record) -> Path:
+    relative = Path(record.name)
     return relative.parent / event_stem(relative)
 
 
@@ -110,25 +112,24 @@ def _event_files(folder: Path, *, without: Path) -> list[Path]:
     )
 
 
-def _from_event_files(folder: Path, paths: Sequence[Path]) -> tuple[list[_Wanted], list[str]]:
-    wanted, problems = [], []
+def _from_event_files(
+    folder: Path, paths: Sequence[Path], level: int | None
+) -> tuple[list[_Wanted], list[str]]:
+    wanted, problems, subjects, root = [], [], PathSubjects(level), folder.resolve()
     for relative in paths:
+        subject = subjects.find(root, relative.as_posix().removesuffix(EVENTS_SUFFIX) + ".tsv")
         try:
-            side = load_side(folder / relative, "reference")
+            wanted.append(_Wanted(relative, subject, load_side(folder / relative, "reference")))
         except (IctalError, OSError) as error:
             problems.append(f"{error} It is left out.")
-        else:
-            wanted.append(_Wanted(relative, subject_in_path(folder.resolve().name / relative), side))
+    for doubt in subjects.doubts().values():
+        raise SubjectError(f"{doubt} {ADVICE}")
     return wanted, problems
 
 
-def _from_study(folder: Path, labels: PathLike | None, times: str | None) -> tuple[list[_Wanted], list[str]]:
-    study = load_study(folder, labels=labels, times=times)
-    wanted = []
-    for labelled in study.recordings:
-        recording = read(labelled.path)
-        side = Side(labelled.name, labelled.events, recording.duration_s, recording.start)
-        path = Path(f"{output_stem(labelled)}{EVENTS_SUFFIX}")
-        shared = Path(f"{_whole_file_stem(labelled)}{EVENTS_SUFFIX}") if labelled.channels else None
-        wanted.append(_Wanted(path, labelled.subject, side, shared, labelled.channels or ()))
-    return wanted, list(study.problems)
+def _from_record(record: Record) -> _Wanted:
+    side = Side(record.name, record.events, record.duration_s, record.start)
+    shared = Path(f"{_whole_file_stem(record)}{EVENTS_SUFFIX}") if record.channels else None
+    return _Wanted(
+        Path(f"{output_stem(record)}{EVENTS_SUFFIX}"), record.subject, side, shared, record.channels or ()
+    )

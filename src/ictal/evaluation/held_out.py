@@ -1,12 +1,12 @@
 """Running the folds, and joining what their models found into one held-out detection per recording."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ictal.datasets.study import LabelledRecording
+from ictal.datasets.excerpts import Excerpt
 from ictal.detection.result import Detection
 from ictal.detection.tracking import EventRule
 from ictal.errors import TrainingError
@@ -15,17 +15,21 @@ from ictal.evaluation.splits import Fold, in_study_order
 from ictal.events.clock import HOUR_S
 from ictal.events.event import Event
 from ictal.events.spans import Span, cut
+from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.scoring.summary import Comparison
 from ictal.training.feature_store import StoredFeatures, detect_stored
 from ictal.training.fitting import fit_detector
+
+type Method[Part] = Callable[[Sequence[Part], Sequence[Part]], tuple[EventRule, list[Detection]]]
+"""Trains on the first excerpts, and detects in each of the second."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tested:
     """One recording's held-out detection, the spans that it covers, and the last model's rule."""
 
-    source: LabelledRecording
+    source: Record
     detection: Detection
     spans: tuple[Span, ...]
     rule: EventRule
@@ -56,9 +60,11 @@ class Tested:
         return replace(later, detection=detection, spans=self.spans + later.spans)
 
 
-def run_folds(folds: Sequence[Fold], *, seed: int, workers: Workers) -> tuple[list[Tested], list[FoldReport]]:
+def run_folds[Part: Excerpt](
+    folds: Sequence[Fold[Part]], method: Method[Part], workers: Workers
+) -> tuple[list[Tested], list[FoldReport]]:
     """Train and test each fold. Return the tested recordings, and what became of each fold."""
-    job = partial(_run_fold, seed=seed, n_threads=workers.threads_per_job(len(folds)))
+    job = partial(_run_fold, method=method)
     tested: dict[tuple[str, str], Tested] = {}
     reports = []
     for fold, outcome in zip(folds, workers.map(job, folds, "Training and testing"), strict=True):
@@ -84,22 +90,24 @@ def run_folds(folds: Sequence[Fold], *, seed: int, workers: Workers) -> tuple[li
     return [tested[key] for one in in_order if (key := (one.subject, one.source.name)) in tested], reports
 
 
-def _run_fold(fold: Fold, *, seed: int, n_threads: int) -> list[Tested] | str:
+def _run_fold[Part: Excerpt](fold: Fold[Part], *, method: Method[Part]) -> list[Tested] | str:
     if fold.skipped:
         return fold.skipped
     try:
-        detector = fit_detector(fold.train, seed=seed, n_threads=n_threads)
+        rule, detections = method(fold.train, fold.test)
     except TrainingError as error:
         return str(error)
-    return [
-        Tested(one.source, detect_stored(detector, one), (_span(one),), detector.rule) for one in fold.test
-    ]
+    pairs = zip(fold.test, detections, strict=True)
+    return [Tested(one.source, found, ((one.first_s, one.end_s),), rule) for one, found in pairs]
 
 
-def _span(one: StoredFeatures) -> Span:
-    """Return the time in use. The last whole second takes the recording's odd fraction with it."""
-    return one.first_s, one.duration_s if one.stop_s == one.n_seconds else one.stop_s
+def fit_and_detect_stored(
+    train: Sequence[StoredFeatures], test: Sequence[StoredFeatures], *, seed: int, n_threads: int
+) -> tuple[EventRule, list[Detection]]:
+    """Train the stored features' own recipe, and test it."""
+    detector = fit_detector(train, seed=seed, n_threads=n_threads)
+    return detector.rule, [detect_stored(detector, one) for one in test]
 
 
-def _hours(stored: Sequence[StoredFeatures]) -> float:
-    return sum(stop - start for start, stop in map(_span, stored)) / HOUR_S
+def _hours(excerpts: Sequence[Excerpt]) -> float:
+    return sum(one.end_s - one.first_s for one in excerpts) / HOUR_S

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ictal.datasets.study import LabelledRecording
 from ictal.detection.result import Detection
+from ictal.labels.record import Record
 from ictal.scoring.summary import Scores
 
 
@@ -35,7 +35,7 @@ class Evaluation(Scores):
         Recordings that were left out for want of labels.
     curve : list of dict
         Mean `event_sensitivity` and `false_alarms_per_day` at each `threshold`.
-    held_out : list of (LabelledRecording, Detection)
+    held_out : list of (Record, Detection)
         Each tested recording, as judged by models that did not train on the judged part.
     """
 
@@ -44,7 +44,7 @@ class Evaluation(Scores):
     folds: tuple[FoldReport, ...] = field(repr=False)
     unlabelled: tuple[str, ...]
     curve: list[dict[str, float | None]] = field(repr=False)
-    held_out: list[tuple[LabelledRecording, Detection]] = field(repr=False, compare=False)
+    held_out: list[tuple[Record, Detection]] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the contents of `summary.json`."""

@@ -3,27 +3,28 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
-from ictal.datasets.inventory import subject_in_path
+from ictal.datasets.reading import StudyOptions
+from ictal.datasets.study import Study
+from ictal.datasets.subjects import PathSubjects
 from ictal.errors import OptionError
 from ictal.evaluation.folders import compare_folders
 from ictal.evaluation.sources import Source, compare, load_side
-from ictal.files import PathLike
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.summary import Scores, summarise
 
 
 def score(
-    reference: Source,
+    reference: Source | Study,
     found: Source,
     *,
     duration_s: float | None = None,
-    labels: PathLike | None = None,
-    times: str | None = None,
     before_s: float = SZCORE.before_s,
     after_s: float = SZCORE.after_s,
     merge_s: float = SZCORE.merge_s,
     split_s: float = SZCORE.split_s,
+    **reading: Unpack[StudyOptions],
 ) -> Scores:
     """Score detections by the SzCORE rules, event by event and second by second.
 
@@ -31,12 +32,12 @@ def score(
     ----------
     reference, found : path, Detection or list of Event
         One recording's events on each side, or two folders of `_events.tsv` files with the same layout.
-        `reference` may also be a folder of recordings, labelled in any way that `train` reads.
+        `reference` may also be a `Study`, or a folder that `ictal.read_study` reads.
         AUROC needs a `Detection`, or a `_scores.tsv` beside each file in `found`.
     duration_s : float, optional
         The length of a recording whose reference does not state it.
-    labels, times : optional
-        A sheet of seizure times for the recordings in `reference`, and how to read them, as in `train`.
+    **reading
+        How to read a folder of recordings, as in `ictal.read_study`.
     before_s, after_s : float
         A detection this long before a seizure, or after it, still finds it.
     merge_s, split_s : float
@@ -50,25 +51,24 @@ def score(
     """
     tolerances = Tolerances(before_s=before_s, after_s=after_s, merge_s=merge_s, split_s=split_s)
     reference_path, found_path = _path(reference), _path(found)
-    folders = [path for path in (reference_path, found_path) if path and path.is_dir()]
-    if len(folders) == 2:
-        comparisons, problems = compare_folders(*folders, labels=labels, times=times, duration_s=duration_s)
+    whole = reference if isinstance(reference, Study) else reference_path
+    if found_path and found_path.is_dir() and (isinstance(whole, Study) or (whole and whole.is_dir())):
+        comparisons, problems = compare_folders(whole, found_path, duration_s, **reading)
         return summarise(comparisons, tolerances, problems)
-    if folders:
-        raise OptionError(
-            f"{folders[0]} is a folder and the other side is not. Give two files or two folders."
-        )
-    if labels is not None:
+    if isinstance(reference, Study) or any(path and path.is_dir() for path in (reference_path, found_path)):
+        raise OptionError("One side is a folder and the other is not. Give two files or two folders.")
+    if reading.get("labels") is not None:
         raise OptionError("A sheet of labels needs two folders: the recordings, and the detector's output.")
     labelled = load_side(reference, "reference")
     labelled = replace(labelled, duration_s=labelled.duration_s or duration_s)
-    subject = "subject"
-    if reference_path:
-        subject = subject_in_path(Path(reference_path.parent.resolve().name, reference_path.name))
-    return summarise([compare(labelled.name, subject, labelled, load_side(found, "found"))], tolerances)
+    subject = (
+        PathSubjects().find(whole.parent.resolve(), whole.name) if isinstance(whole, Path) else "subject"
+    )
+    comparison = compare(labelled.name, subject, labelled, load_side(found, "found"))
+    return summarise([comparison], tolerances, whole_seconds=whole is not None)
 
 
-def _path(source: Source) -> Path | None:
+def _path(source: object) -> Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
     if not Path(source).exists():

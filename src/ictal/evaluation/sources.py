@@ -87,7 +87,8 @@ def compare(name: str, subject: str, reference: Side, found: Side) -> Comparison
             )
     for side in (reference, found):
         for event in side.events:
-            if event.onset_s >= duration_s or event.end_s > duration_s + _SLACK_S:
+            # A detector that works in windows may end its last one past the file.
+            if event.onset_s >= duration_s or (side is reference and event.end_s > duration_s + _SLACK_S):
                 raise LabelError(
                     f"{side.name}: the event from {event.onset_s:g} to {event.end_s:g} s passes the "
                     f"recording's end at {duration_s:g} s. Times are seconds from its start."
@@ -96,7 +97,9 @@ def compare(name: str, subject: str, reference: Side, found: Side) -> Comparison
         name=name,
         subject=subject,
         reference=reference.events,
-        found=found.events,
+        found=tuple(
+            replace(one, duration_s=min(one.duration_s, duration_s - one.onset_s)) for one in found.events
+        ),
         duration_s=duration_s,
         scores=found.scores,
         start=reference.start or found.start,

@@ -1,18 +1,19 @@
 """Dividing a study into what a model learns from and what it is tested on."""
 
 import math
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
+from ictal.datasets.excerpts import Excerpt
+from ictal.datasets.study import name_order
 from ictal.errors import IctalWarning, OptionError, TrainingError
 from ictal.events.clock import HOUR_S
+from ictal.events.continuity import find_overlaps, link_seizures, order_by_start
 from ictal.events.event import of_kind
-from ictal.events.spans import merge, spans_of
-from ictal.training.feature_store import StoredFeatures
+from ictal.events.spans import merge
 from ictal.training.linking import link
 
 SPLITS = ("subject", "record", "time")
@@ -20,17 +21,15 @@ DEFAULT_FOLDS = 5
 MAX_TIME_FOLDS = 10_000
 _FIRST_HOURS = 5
 _LEAST_SEIZURES = 3
-_SEAM_S = 2.0
-"""Files, or seizures in them, that are this close run into each other."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Fold:
+class Fold[Part: Excerpt]:
     """One model's training and test data. `skipped` says why there is no such model."""
 
     name: str
-    train: tuple[StoredFeatures, ...]
-    test: tuple[StoredFeatures, ...]
+    train: tuple[Part, ...]
+    test: tuple[Part, ...]
     skipped: str | None = None
 
 
@@ -48,7 +47,7 @@ class Split:
             raise OptionError(f"split must be one of {', '.join(SPLITS)}; got {self.kind!r}.")
         least = 1 if self.kind == "time" else 2
         if self.folds is not None and self.folds < least:
-            raise OptionError(f"--folds must be at least {least}, got {self.folds}.")
+            raise OptionError(f"--folds (folds=) must be at least {least}, got {self.folds}.")
         for option, hours in (("--step-hours", self.step_hours), ("--first-hours", self.first_hours)):
             if hours is not None and self.kind != "time":
                 raise OptionError(f"{option} belongs to --split time.")
@@ -57,53 +56,44 @@ class Split:
         if self.folds is not None and self.step_hours is not None:
             raise OptionError("--folds and --step-hours both set the length of a step. Give one of them.")
 
-    def divide(self, stored: Sequence[StoredFeatures]) -> list[Fold]:
+    def divide[Part: Excerpt](self, excerpts: Sequence[Part]) -> list[Fold[Part]]:
         """Return the folds. No fold trains on a copy of what it tests."""
-        _warn_of_copies(stored)
+        _warn_of_copies(excerpts)
         n_folds = self.folds or DEFAULT_FOLDS
         if self.kind == "subject":
-            return _by_subject(stored, n_folds)
+            return _by_subject(excerpts, n_folds)
         return [
             fold
-            for subject, own in _of_each_subject(stored)
+            for subject, own in _of_each_subject(excerpts)
             for fold in (_by_record(subject, own, n_folds) if self.kind == "record" else _by_time(own, self))
         ]
 
 
-def in_study_order(stored: Iterable[StoredFeatures]) -> list[StoredFeatures]:
+def in_study_order[Part: Excerpt](excerpts: Iterable[Part]) -> list[Part]:
     """Sort recordings by subject, and then by time."""
-    return [one for _, own in _of_each_subject(stored) for one in _in_time_order(own)[0]]
+    return [one for _, own in _of_each_subject(excerpts) for one in _in_time_order(own)[0]]
 
 
-def _of_each_subject(stored: Iterable[StoredFeatures]) -> list[tuple[str, list[StoredFeatures]]]:
+def _of_each_subject[Part: Excerpt](excerpts: Iterable[Part]) -> list[tuple[str, list[Part]]]:
     subjects = defaultdict(list)
-    for one in stored:
+    for one in excerpts:
         subjects[one.subject].append(one)
     return sorted(subjects.items())
 
 
-def _in_time_order(stored: Iterable[StoredFeatures]) -> tuple[list[StoredFeatures], bool]:
+def _in_time_order[Part: Excerpt](excerpts: Iterable[Part]) -> tuple[list[Part], bool]:
     """Sort one subject's recordings by their starts, or if those can't be right by name. Say if by start."""
-    by_name = sorted(stored, key=lambda one: _natural(one.source.name))
-    distinct = {one.fingerprint: one for one in reversed(by_name)}.values()
-    starts = {one.source.name: one.start for one in by_name if one.start is not None}
-    if len(starts) < len(by_name):
+    by_name = sorted(excerpts, key=lambda one: name_order(one.source))
+    distinct = list({one.fingerprint: one for one in by_name}.values())
+    dated = order_by_start(by_name)
+    if len(dated) < len(by_name) or any(find_overlaps(distinct)):
         return by_name, len(by_name) == 1
-    dated = sorted(distinct, key=lambda one: starts[one.source.name])
-    # Recorders overlap their files by some seconds. Placeholder dates overlap them by far more.
-    for first, second in pairwise(dated):
-        if (starts[second.source.name] - starts[first.source.name]).total_seconds() < 0.9 * first.duration_s:
-            return by_name, False
-    return sorted(by_name, key=lambda one: starts[one.source.name]), True
+    return [by_name[index] for index in dated], True
 
 
-def _natural(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def _warn_of_copies(stored: Sequence[StoredFeatures]) -> None:
+def _warn_of_copies(excerpts: Sequence[Excerpt]) -> None:
     names = defaultdict(list)
-    for one in stored:
+    for one in excerpts:
         names[one.fingerprint].append(one.source.name)
     for copies in names.values():
         if len(copies) > 1:
@@ -111,21 +101,19 @@ def _warn_of_copies(stored: Sequence[StoredFeatures]) -> None:
             warnings.warn(message, IctalWarning, stacklevel=2)
 
 
-def _linked(
-    stored: Sequence[StoredFeatures], keys: Sequence[Iterable[Hashable]]
-) -> list[list[StoredFeatures]]:
+def _linked[Part: Excerpt](excerpts: Sequence[Part], keys: Sequence[Iterable[Hashable]]) -> list[list[Part]]:
     """Group recordings that share a key, directly or through others, in order of first appearance."""
     groups = defaultdict(list)
-    for leader, one in zip(link(keys), stored, strict=True):
+    for leader, one in zip(link(keys), excerpts, strict=True):
         groups[leader].append(one)
     return list(groups.values())
 
 
-def _has_seizures(group: Iterable[StoredFeatures]) -> bool:
+def _has_seizures(group: Iterable[Excerpt]) -> bool:
     return any(of_kind(one.events, "seizure") for one in group)
 
 
-def _deal(groups: Sequence[list[StoredFeatures]], n_folds: int, prefix: str) -> list[Fold]:
+def _deal[Part: Excerpt](groups: Sequence[list[Part]], n_folds: int, prefix: str) -> list[Fold[Part]]:
     """Deal groups to folds in turn, those with seizures first, so that each fold has its share."""
     ordered = sorted(groups, key=lambda group: not _has_seizures(group))
     n_folds = min(n_folds, len(groups))
@@ -140,8 +128,8 @@ def _deal(groups: Sequence[list[StoredFeatures]], n_folds: int, prefix: str) -> 
     ]
 
 
-def _by_subject(stored: Sequence[StoredFeatures], n_folds: int) -> list[Fold]:
-    ordered = sorted(stored, key=lambda one: (one.subject, one.source.name))
+def _by_subject[Part: Excerpt](excerpts: Sequence[Part], n_folds: int) -> list[Fold[Part]]:
+    ordered = sorted(excerpts, key=lambda one: (one.subject, one.source.name))
     # Two names that share a recording are most likely one person.
     groups = _linked(ordered, [(one.subject, one.fingerprint) for one in ordered])
     if len(groups) < 2:
@@ -154,13 +142,12 @@ def _by_subject(stored: Sequence[StoredFeatures], n_folds: int) -> list[Fold]:
     return _deal(groups, n_folds, "")
 
 
-def _by_record(subject: str, stored: Sequence[StoredFeatures], n_folds: int) -> list[Fold]:
-    ordered, is_dated = _in_time_order(stored)
+def _by_record[Part: Excerpt](subject: str, excerpts: Sequence[Part], n_folds: int) -> list[Fold[Part]]:
+    ordered, _ = _in_time_order(excerpts)
     keys: list[list[Hashable]] = [[one.fingerprint] for one in ordered]
-    for index, (first, second) in enumerate(pairwise(ordered)):
-        if is_dated and _share_a_seizure(first, second):
-            keys[index].append(index)
-            keys[index + 1].append(index)
+    for number, parts in enumerate(link_seizures(ordered, [one.events for one in ordered])):
+        for part in parts:
+            keys[part.file].append(number)
     groups = _linked(ordered, keys)
     if len(groups) < 2:
         reason = "There is only one distinct recording, so none can be left out. Use --split time."
@@ -172,34 +159,22 @@ def _by_record(subject: str, stored: Sequence[StoredFeatures], n_folds: int) -> 
     return _deal(groups, n_folds, f"{subject}, ")
 
 
-def _share_a_seizure(first: StoredFeatures, second: StoredFeatures) -> bool:
-    return (
-        first.start is not None
-        and second.start is not None
-        and abs((second.start - first.start).total_seconds() - first.duration_s) <= _SEAM_S
-        and any(stop_s >= first.duration_s - _SEAM_S for _, stop_s in spans_of(first.events, "seizure"))
-        and any(start_s <= _SEAM_S for start_s, _ in spans_of(second.events, "seizure"))
-    )
-
-
-def _by_time(stored: Sequence[StoredFeatures], split: Split) -> list[Fold]:
+def _by_time[Part: Excerpt](excerpts: Sequence[Part], split: Split) -> list[Fold[Part]]:
     """Lay a subject's recordings end to end, and test each step on a model of all that came before it."""
-    subject = stored[0].subject
-    ordered, is_dated = _in_time_order(stored)
+    subject = excerpts[0].subject
+    ordered, is_dated = _in_time_order(excerpts)
     if not is_dated:
         message = f"{subject}: start dates are missing or overlap, so recordings are taken in order of name."
         warnings.warn(message, IctalWarning, stacklevel=2)
     *offsets_s, total_s = accumulate((one.n_seconds for one in ordered), initial=0)
-    seizures = merge(
-        (
-            (offset_s + start_s, offset_s + stop_s)
-            for one, offset_s in zip(ordered, offsets_s, strict=True)
-            for start_s, stop_s in spans_of(one.events, "seizure")
-        ),
-        _SEAM_S,
-    )
+    seizures = [
+        (offsets_s[first.file] + first.event.onset_s, offsets_s[last.file] + last.event.end_s)
+        for parts in link_seizures(ordered, [one.events for one in ordered])
+        for first, last in [(parts[0], parts[-1])]
+    ]
+    seizures = merge(seizures, 0)
 
-    def between(first_s: int, stop_s: int) -> Iterator[StoredFeatures]:
+    def between(first_s: int, stop_s: int) -> Iterator[Part]:
         for one, offset_s in zip(ordered, offsets_s, strict=True):
             first, stop = max(0, first_s - offset_s), min(one.n_seconds, stop_s - offset_s)
             if first < stop:

@@ -68,6 +68,7 @@ def union(events: Iterable[Event]) -> list[Event]:
             duration_s=last.duration_s if event.end_s <= last.end_s else event.end_s - last.onset_s,
             label=" + ".join(labels),
             channels=tuple(dict.fromkeys(last.channels + event.channels)),
+            confidence=max(filter(None, (last.confidence, event.confidence)), default=last.confidence),
         )
     return sorted(joined, key=lambda event: event.onset_s)
 

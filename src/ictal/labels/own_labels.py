@@ -40,7 +40,7 @@ class OwnLabels:
             self._from_siena,
             _from_annotations,
         ]
-        for source in sources:
+        for source in sources if recording.path else [_from_annotations]:
             if labels := source(path, recording):
                 return replace(labels, events=fit_events(labels.events, recording, labels.source))
         return None
@@ -99,6 +99,8 @@ def _files_in(folder: Path) -> dict[str, Path]:
 
 
 def _from_annotations(_: Path, recording: Recording) -> Labels | None:
+    if (simulated := getattr(recording, "events", None)) is not None:
+        return Labels(simulated, "simulation")
     events, problems = events_from_marks(
         Mark(note.onset_s, note.duration_s or 0.0, note.text.strip(), f"annotation at {note.onset_s:.10g} s")
         for note in recording.annotations()

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ictal.events.continuity import follows, seconds_between
 from ictal.events.event import Event
 from ictal.labels.clock_times import BadCellError
 from ictal.labels.placing import SLACK_S, OutsideError, Reading, place
@@ -18,10 +19,6 @@ from ictal.labels.sheet_subjects import BadRow, Claim, channel_names, claim_rows
 from ictal.recordings.recording import Recording
 
 TIMES = ("elapsed", "clock")
-
-# Recorders take a few seconds to close one file and open the next.
-_MAX_GAP_S = 60.0
-_MAX_OVERLAP_S = 2.0
 
 _Outcome = tuple[tuple[Path, Event], ...] | BadCellError
 """A row's event, in two parts if it runs into the next file, or what is wrong with the row."""
@@ -155,15 +152,10 @@ class _Placer:
 
     def _find_followers(self, recording: Recording) -> list[tuple[Path, float]]:
         """Return the files with the same channels that begin where this one ends, and when on its clock."""
-        starts_s = (
-            (path, (other.start - recording.start).total_seconds())
-            for path, other in self._recordings.items()
-            if other.start and recording.start and other.labels == recording.labels
-        )
         return [
-            (path, at_s)
-            for path, at_s in starts_s
-            if at_s > 0 and -_MAX_OVERLAP_S <= at_s - recording.duration_s <= _MAX_GAP_S
+            (path, seconds_between(recording, other))
+            for path, other in self._recordings.items()
+            if other.labels == recording.labels and follows(recording, other)
         ]
 
 

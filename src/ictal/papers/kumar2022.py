@@ -42,8 +42,8 @@ def reproduce(data: Path, seed: int, workers: Workers) -> Reproduction:
     study = load_labelled(data)
     problems, skipped, hours = list(study.problems), [], 0.0
     found: dict[tuple[str, str], dict[str, Outcome]] = defaultdict(dict)
-    for subject in sorted({recording.subject for recording in study.recordings}):
-        own = [recording for recording in study.recordings if recording.subject == subject]
+    for subject in sorted({recording.subject for recording in study.labelled}):
+        own = [recording for recording in study.labelled if recording.subject == subject]
         try:
             with store_study(own, _LOSSES["focal loss"], workers=workers) as (stored, failures):
                 problems += failures

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ictal.datasets.study import load_study
+from ictal.datasets.reading import read_study
 from ictal.papers.bonn import Bonn, bonn_folders
 from ictal.papers.windows import Recordings, load_labelled
 from ictal.parallel import Workers
@@ -22,11 +22,11 @@ def load_stand_in(
 ) -> Bonn | Recordings:
     """Return the Bonn sets cut into epochs as the arguments say, or else the labelled recordings."""
     # Subjects may be called A to E too.
-    if bonn_folders(data) and not load_study(data).recordings:
+    if bonn_folders(data) and not read_study(data).labelled:
         return Bonn.load(data, seed, workers).epochs(classes, epoch_s, most)
     study = load_labelled(data)
     return Recordings(
-        recordings=study.recordings,
+        recordings=study.labelled,
         most_per_class=_WINDOWS_PER_CLASS,
         seed=seed,
         workers=workers,

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ictal.datasets.study import LabelledRecording, Study, load_study
+from ictal.datasets.reading import read_study
+from ictal.datasets.study import Study
 from ictal.errors import TrainingError
 from ictal.evaluation.splits import Split
 from ictal.events.event import of_kind
+from ictal.labels.record import Record
 from ictal.papers.cases import Cases, Indices
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
@@ -26,8 +28,8 @@ _N_FOLDS = 3
 
 def load_labelled(data: Path) -> Study:
     """Return the study in `data`, if it has any labelled recording."""
-    study = load_study(data)
-    if not study.recordings:
+    study = read_study(data)
+    if not study.labelled:
         cause = f"{data} holds no labelled recording. `ictal inspect` shows what it has."
         raise TrainingError("\n".join([*study.problems, cause]))
     return study
@@ -118,7 +120,7 @@ def window_cases(
 class Recordings:
     """A study whose leak-free folds hold out whole people, or with one person whole records."""
 
-    recordings: Sequence[LabelledRecording]
+    recordings: Sequence[Record]
     most_per_class: int
     seed: int
     workers: Workers

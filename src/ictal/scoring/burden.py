@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.events.clock import DAY_S, HOUR_S
+from ictal.events.continuity import link_seizures
 from ictal.events.event import Event
 from ictal.events.spans import Span, cut, merge, spans_of
 from ictal.files import write_text
@@ -21,7 +22,6 @@ from ictal.scoring.summary import Comparison
 
 TABLES = ("burden_by_day.tsv", "burden_by_hour.tsv")
 _COLUMNS = ("hours", "seizures", "seizure_s", "seizures_per_day", "burden")
-_SEAM_S = 1.0
 
 
 class Monitored(NamedTuple):
@@ -91,34 +91,32 @@ def burden_tables(items: Iterable[Monitored]) -> dict[str, str]:
     by_day: dict[tuple[str, str], _Tally] = defaultdict(_Tally)
     by_hour: dict[tuple[str, str], _Tally] = defaultdict(_Tally)
 
-    def pieces(item: Monitored, span: Span) -> Iterator[tuple[_Tally, float, bool]]:
-        for index, (moment, length_s) in enumerate(_clock_hours(item.start, span)):
+    def pieces(item: Monitored, span: Span) -> Iterator[tuple[list[_Tally], float]]:
+        for moment, length_s in _clock_hours(item.start, span):
             day, hour = (moment.date().isoformat(), f"{moment.hour:02}") if moment else (MISSING, MISSING)
-            yield by_day[item.subject, day], length_s, index == 0
-            yield by_hour[item.subject, hour], length_s, index == 0
+            yield [by_day[item.subject, day], by_hour[item.subject, hour]], length_s
 
-    seizing_until: dict[str, datetime] = {}
-    for item in sorted(
-        items, key=lambda item: item.start.replace(tzinfo=None) if item.start else datetime.min
-    ):
-        unseen = merge(spans_of(item.events, "ignore"), 0)
-        for span in cut([(0, item.duration_s)], unseen):
-            for tally, length_s, _ in pieces(item, span):
-                tally.observed_s += length_s
-        carried = seizing_until.pop(item.subject, None)
-        for seizure in merge(spans_of(item.events, "seizure"), 0):
-            is_new = True
-            if item.start:
-                start = item.start.replace(tzinfo=None)
-                if carried and abs((start - carried).total_seconds()) + seizure[0] <= _SEAM_S:
-                    is_new = False
-                if seizure[1] >= item.duration_s - _SEAM_S:
-                    seizing_until[item.subject] = start + timedelta(seconds=item.duration_s)
-            for span in cut([(seizure[0], min(seizure[1], item.duration_s))], unseen):
-                for tally, length_s, is_first in pieces(item, span):
-                    tally.seizures += is_new and is_first
+    by_subject = defaultdict(list)
+    for item in items:
+        by_subject[item.subject].append(item)
+    for files in by_subject.values():
+        unseen = [merge(spans_of(item.events, "ignore"), 0) for item in files]
+        for item, holes in zip(files, unseen, strict=True):
+            for span in cut([(0, item.duration_s)], holes):
+                for tallies, length_s in pieces(item, span):
+                    for tally in tallies:
+                        tally.observed_s += length_s
+        for parts in link_seizures(files, [item.events for item in files]):
+            seen = (
+                piece
+                for index, event in parts
+                for span in cut([(event.onset_s, min(event.end_s, files[index].duration_s))], unseen[index])
+                for piece in pieces(files[index], span)
+            )
+            for position, (tallies, length_s) in enumerate(seen):
+                for tally in tallies:
+                    tally.seizures += position == 0
                     tally.seizure_s += length_s
-                is_new = False
     return {
         name: format_figures(
             ("subject", period, *_COLUMNS), [[*key, *tallies[key].cells()] for key in sorted(tallies)]

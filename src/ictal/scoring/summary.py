@@ -1,19 +1,24 @@
 """From recordings to one set of figures: counts add up within a subject, and subjects are averaged."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from statistics import fmean, median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.events.clock import DAY_S, HOUR_S
+from ictal.events.continuity import join_files, link_seizures, order_by_start, seconds_between
 from ictal.events.event import Event
-from ictal.scoring.events import EventCounts, Tolerances, count_events, ratio
+from ictal.scoring.events import SZCORE, EventCounts, Tolerances, count_events, ratio
 from ictal.scoring.windows import Roc, mark_seconds, roc
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FIGURES = (
     "event_f1",
@@ -76,6 +81,12 @@ class Scores:
     problems: tuple[str, ...]
     comparisons: tuple[Comparison, ...] = field(repr=False, compare=False)
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row of counts and figures for each subject."""
+        import pandas as pd
+
+        return pd.DataFrame(self.subjects).astype(dict.fromkeys(FIGURES, float))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the figures in the form of `ictal score --json`."""
         return {
@@ -87,12 +98,20 @@ class Scores:
 
 
 def summarise(
-    comparisons: Sequence[Comparison], tolerances: Tolerances, problems: Iterable[str] = ()
+    comparisons: Sequence[Comparison],
+    tolerances: Tolerances,
+    problems: Iterable[str] = (),
+    *,
+    whole_seconds: bool = True,
 ) -> Scores:
-    """Score each subject, and average."""
+    """Score each subject, and average.
+
+    SzCORE's evaluation rounds times down to `whole_seconds`. Tolerances of one's own, which suit briefer
+    events, keep the fractions.
+    """
+    scored = map(_on_whole_seconds, comparisons) if whole_seconds and tolerances == SZCORE else comparisons
     subjects: list[dict[str, Any]] = [
-        {"subject": subject, **_score_subject(own, tolerances)}
-        for subject, own in by_subject(comparisons).items()
+        {"subject": subject, **_score_subject(own, tolerances)} for subject, own in by_subject(scored).items()
     ]
     return Scores(
         mean={name: fmean(values) if (values := defined(subjects, name)) else None for name in FIGURES},
@@ -154,11 +173,40 @@ def _count_seconds(comparison: Comparison) -> list[int]:
     return [len(silent), *(int(np.count_nonzero(mask)) for mask in masks)]
 
 
+def _on_whole_seconds(comparison: Comparison) -> Comparison:
+    def floored(events: Iterable[Event]) -> tuple[Event, ...]:
+        edges = ((event, math.floor(event.onset_s), math.floor(event.end_s)) for event in events)
+        return tuple(
+            event if event.kind != "seizure" else replace(event, onset_s=first_s, duration_s=stop_s - first_s)
+            for event, first_s, stop_s in edges
+            if stop_s > first_s or event.kind != "seizure"
+        )
+
+    return replace(comparison, reference=floored(comparison.reference), found=floored(comparison.found))
+
+
+def count_subject_events(files: Sequence[Comparison], tolerances: Tolerances) -> EventCounts:
+    """Count file by file, as SzCORE does, except that files which an event runs across count as one."""
+    sides = [file.reference for file in files], [file.found for file in files]
+    crossed_into = {part.file for side in sides for parts in link_seizures(files, side) for part in parts[1:]}
+    runs = [[file] for file in files if file.start is None]
+    for index in order_by_start(files):
+        if index not in crossed_into:
+            runs.append([])
+        runs[-1].append(files[index])
+    counts = EventCounts()
+    for run in runs:
+        reference, found = (
+            join_files(run, [getattr(file, side) for file in run]) for side in ("reference", "found")
+        )
+        duration_s = run[-1].duration_s + (seconds_between(run[0], run[-1]) if len(run) > 1 else 0)
+        pauses_s = duration_s - sum(file.duration_s for file in run)
+        counts += count_events(reference, found, duration_s, tolerances) + EventCounts(duration_s=-pauses_s)
+    return counts
+
+
 def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) -> dict[str, float | None]:
-    events = sum(
-        (count_events(one.reference, one.found, one.duration_s, tolerances) for one in comparisons),
-        EventCounts(),
-    )
+    events = count_subject_events(comparisons, tolerances)
     counts = zip(*map(_count_seconds, comparisons), strict=True)
     scored_s, not_judged_s, seizure_s, alarm_s, hit_s, correct_background_s = map(sum, counts)
     judged_s = 0 if not_judged_s == scored_s > 0 else events.duration_s - not_judged_s

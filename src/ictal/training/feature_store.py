@@ -1,24 +1,22 @@
 """Labelled recordings as features on disk: computed once, read by every fold, and never all in memory."""
 
-import hashlib
 import math
 import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from ictal.datasets.continuity import Continued
-from ictal.datasets.study import LabelledRecording
+from ictal.datasets.excerpts import Excerpt
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features, require_unchanged
 from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, seconds_per_chunk
 from ictal.detection.result import Detection
 from ictal.detection.tracking import find_events
-from ictal.events.event import Event
+from ictal.labels.record import Record
 from ictal.models.step import Step
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
@@ -26,15 +24,13 @@ from ictal.recordings.montage import Montage
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class StoredFeatures:
-    """One subject's features in one recording. Only the seconds from `first_s` to `stop_s` are used.
+class StoredFeatures(Excerpt):
+    """An excerpt with its recording's features.
 
     Attributes
     ----------
     any_scalp : bool
         Whether `channels` are simply what the file's scalp montage allows.
-    recording_hash : str
-        The recording's fingerprint.
     store : Path
         Float32 features, (n, n_channels, n_features), from second `origin_s`.
     reach_s : int
@@ -49,48 +45,23 @@ class StoredFeatures:
         Features before this second read as missing.
     """
 
-    source: LabelledRecording
     recipe: Recipe
     rate_hz: float
     channels: tuple[str, ...]
     any_scalp: bool
-    duration_s: float
-    start: datetime | None
-    n_seconds: int
-    recording_hash: str
     store: Path
     origin_s: int
     n_features: int
     reach_s: int
-    first_s: int
-    stop_s: int
     weight: float = 1.0
     unjudged: tuple[tuple[int, int], ...] = ()
     earlier: tuple[tuple[Path, int], ...] = ()
     hidden_until_s: int | None = None
 
     @property
-    def subject(self) -> str:
-        return self.source.subject
-
-    @property
-    def events(self) -> tuple[Event, ...]:
-        return self.source.events
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for copies of one signal. Two animals in one file are not copies."""
-        return hashlib.sha256(repr((self.recording_hash, self.source.channels)).encode()).hexdigest()
-
-    @property
     def known_from_s(self) -> int:
         """The first second whose features are stored and not hidden."""
         return self.origin_s if self.hidden_until_s is None else self.hidden_until_s
-
-    def excerpt(self, first_s: int, stop_s: int) -> StoredFeatures:
-        """Return the same features with only these seconds in use."""
-        first_s = min(max(first_s, self.first_s), self.stop_s)
-        return replace(self, first_s=first_s, stop_s=max(first_s, min(stop_s, self.stop_s)))
 
     def chunks(self) -> list[tuple[int, int]]:
         """Cut the seconds in use into spans that are quick to judge."""
@@ -150,7 +121,7 @@ def detect_stored(detector: Detector, stored: StoredFeatures) -> Detection:
 
 
 def store_features(
-    labelled: LabelledRecording,
+    record: Record,
     source: Continued,
     montage: Montage,
     *,
@@ -180,14 +151,11 @@ def store_features(
     require_unchanged(recording, fingerprint)
     edges = np.flatnonzero(np.diff([False, *is_unjudged[-origin_s:], False])).tolist()
     return StoredFeatures(
-        source=labelled,
+        source=record,
         recipe=recipe,
         rate_hz=rate_hz,
         channels=extractor.channels,
         any_scalp=any_scalp,
-        duration_s=recording.duration_s,
-        start=recording.start,
-        n_seconds=n_seconds,
         recording_hash=fingerprint,
         store=Path(store),
         origin_s=origin_s,
@@ -199,6 +167,5 @@ def store_features(
         earlier=tuple(
             (file.path, math.ceil(file.duration_s - lead_s) + extractor.reach_s)
             for file, lead_s in source.earlier
-            if file.path
         ),
     )

@@ -1,4 +1,4 @@
-"""Describing a whole study: which channels of each recording, at what rate, and where the features go."""
+"""A study's features: which channels of each recording, at what rate, and where they are stored."""
 
 import math
 import os
@@ -11,26 +11,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ictal.datasets.continuity import Continued, link_recordings
-from ictal.datasets.study import LabelledRecording
+from ictal.datasets.continuity import Continued, link_records
 from ictal.detection.channels import as_names, recipe_scalp_montage
 from ictal.detection.extraction import MIN_RATE_HZ, group_by_rate
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
+from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import Montage, available_montage, eeg_montage, named_montage
-from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
 from ictal.training.feature_store import StoredFeatures, store_features
 
 
 @contextmanager
 def store_study(
-    recordings: Sequence[LabelledRecording],
+    records: Sequence[Record],
     recipe: Recipe,
     *,
     channels: Sequence[str] | None = None,
-    unit: str | None = None,
     workers: Workers,
     scratch: Path | None = None,
 ) -> Iterator[tuple[list[StoredFeatures], list[str]]]:
@@ -38,17 +36,18 @@ def store_study(
 
     They are kept in `scratch`, or the system's temporary folder; on a cluster, beside the recordings.
     """
-    plans, problems = _plan(recordings, recipe, as_names(channels), unit)
+    plans, problems = _plan(records, recipe, as_names(channels))
     rate_hz = recipe.rate_hz or min((plan.lowest_rate_hz for plan in plans), default=math.nan)
-    if scratch is None and workers.cluster and plans:
-        scratch = Path(os.path.commonpath([plan.labelled.path.parent for plan in plans]))
+    paths = [plan.record.path for plan in plans if plan.record.recording.path]
+    if scratch is None and workers.cluster and paths:
+        scratch = Path(os.path.commonpath([path.parent for path in paths]))
     if scratch:
         scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(
         prefix=".ictal-features-", dir=scratch, ignore_cleanup_errors=True
     ) as name:
         folder = Path(name).absolute()
-        workers.require_paths([folder, *(plan.labelled.path for plan in plans)])
+        workers.require_paths([folder, *paths])
         n_threads = workers.threads_per_job(len(plans))
         job = partial(_store_or_explain, recipe=recipe, rate_hz=rate_hz, folder=folder, n_threads=n_threads)
         results = list(workers.map(job, plans, "Computing features"))
@@ -58,7 +57,7 @@ def store_study(
 
 @dataclass(frozen=True, slots=True)
 class _Plan:
-    labelled: LabelledRecording
+    record: Record
     source: Continued
     montage: Montage
     any_scalp: bool
@@ -69,38 +68,30 @@ class _Plan:
 
 
 def _plan(
-    recordings: Sequence[LabelledRecording], recipe: Recipe, channels: Sequence[str] | None, unit: str | None
+    records: Sequence[Record], recipe: Recipe, channels: Sequence[str] | None
 ) -> tuple[list[_Plan], list[str]]:
-    opened: dict[Path, Recording] = {}
-    problems = []
-    for path in dict.fromkeys(labelled.path for labelled in recordings):
+    plans, problems = [], []
+    for record, source in zip(records, link_records(records, recipe.history_s), strict=True):
+        recording = record.recording
         try:
-            opened[path] = read(path, unit=unit)
-        except RecordingError as error:
-            problems.append(str(error))
-    sources = dict(zip(opened, link_recordings(list(opened.values()), recipe.history_s), strict=True))
-    plans = []
-    for labelled in (labelled for labelled in recordings if labelled.path in opened):
-        recording = opened[labelled.path]
-        try:
-            montage, any_scalp = _choose(recording, labelled, recipe, channels)
+            montage, any_scalp = _choose(recording, record, recipe, channels)
             # A recording that is bound to fail must not set the rate or the channels of all the others.
             for indices in _groups(recording, montage).values():
                 recording.read_samples(indices, 0, 1)
-            plans.append(_Plan(labelled, sources[labelled.path], montage, any_scalp))
+            plans.append(_Plan(record, source, montage, any_scalp))
         except RecordingError as error:
-            problems.append(_explain(labelled, error))
-    _require_named_channels([plan for plan in plans if not plan.labelled.channels], channels or ())
+            problems.append(_explain(record, error))
+    _require_named_channels([plan for plan in plans if not plan.record.channels], channels or ())
     if recipe.layout != "per_channel":
         plans = _with_common_channels(plans, recipe)
     return plans, problems
 
 
 def _choose(
-    recording: Recording, labelled: LabelledRecording, recipe: Recipe, channels: Sequence[str] | None
+    recording: Recording, record: Record, recipe: Recipe, channels: Sequence[str] | None
 ) -> tuple[Montage, bool]:
-    if labelled.channels:
-        return named_montage(recording.labels, labelled.channels), False
+    if record.channels:
+        return named_montage(recording.labels, record.channels), False
     if channels:
         present = available_montage(recording.labels, channels)
         return present or named_montage(recording.labels, channels), False
@@ -123,14 +114,14 @@ def _require_named_channels(plans: Sequence[_Plan], names: Sequence[str]) -> Non
     for name in names if plans else ():
         if not any(available_montage(labels, [name]) for labels in montages):
             raise ChannelError(
-                f"No recording has a channel {name!r}. Check --channels against {plans[0].labelled.name}, "
+                f"No recording has a channel {name!r}. Check --channels against {plans[0].record.name}, "
                 f"which has: {', '.join(plans[0].source.recording.labels)}."
             )
 
 
 def _with_common_channels(plans: list[_Plan], recipe: Recipe) -> list[_Plan]:
     """Cut the montages down to the channels that all share, in one order, as rows of fixed channels need."""
-    if all(plan.labelled.channels for plan in plans) and len({len(plan.montage) for plan in plans}) <= 1:
+    if all(plan.record.channels for plan in plans) and len({len(plan.montage) for plan in plans}) <= 1:
         return plans
     counts = Counter(derivation.name for plan in plans for derivation in plan.montage)
     common = [name for name, count in counts.items() if count == len(plans)]
@@ -140,7 +131,7 @@ def _with_common_channels(plans: list[_Plan], recipe: Recipe) -> list[_Plan]:
             "Choose recordings that do, or use the default recipe."
         )
     if dropped := [name for name in counts if name not in common]:
-        narrowest = min(plans, key=lambda plan: len(plan.montage)).labelled.name
+        narrowest = min(plans, key=lambda plan: len(plan.montage)).record.name
         warnings.warn(
             f"Recipe {recipe.name} takes only the channels that every recording has, and leaves out "
             f"{', '.join(dropped)}. {narrowest} has the fewest.",
@@ -159,7 +150,7 @@ def _store_or_explain(
 ) -> StoredFeatures | str:
     try:
         return store_features(
-            plan.labelled,
+            plan.record,
             plan.source,
             plan.montage,
             recipe=recipe,
@@ -169,8 +160,8 @@ def _store_or_explain(
             n_threads=n_threads,
         )
     except RecordingError as error:
-        return _explain(plan.labelled, error)
+        return _explain(plan.record, error)
 
 
-def _explain(labelled: LabelledRecording, error: RecordingError) -> str:
-    return str(error) if labelled.path.name in str(error) else f"{labelled.name}: {error}"
+def _explain(record: Record, error: RecordingError) -> str:
+    return str(error) if record.path.name in str(error) else f"{record.name}: {error}"

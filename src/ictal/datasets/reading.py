@@ -1,0 +1,198 @@
+"""Folders, files and recordings in memory to a `Study`. Only headers and labels are read."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+from ictal.datasets.study import Study, Timeline, Unreadable
+from ictal.datasets.subjects import PathSubjects, person
+from ictal.errors import LabelError, OptionError, RecordingError
+from ictal.events.continuity import find_overlaps
+from ictal.files import PathLike
+from ictal.labels.finding import LabelOptions, label_records
+from ictal.labels.record import Record
+from ictal.recordings.reading import as_recording, find_recordings
+from ictal.recordings.recording import Recording
+
+type Data = Study | Timeline | PathLike | Recording | Iterable[Any] | Mapping[str, Any]
+"""What `read_study` takes."""
+
+_LAST_PLACEHOLDER_YEAR = 2000
+
+
+class StudyOptions(LabelOptions, total=False):
+    """The options of `read_study`, which every function that takes a study passes on to it."""
+
+    unit: str | None
+    subject_level: int | None
+
+
+class _Source(NamedTuple):
+    """A recording that is yet to be opened. `root` is the folder that it was found in, if it has a path."""
+
+    given: Any
+    root: Path | None
+    name: str
+    subject: str
+
+
+def read_study(data: Data, **options: Unpack[StudyOptions]) -> Study:
+    """Match recordings with their subjects and their labels.
+
+    A recording's subject is the one that `labels` names, else the `sub-*` in its path, else its deepest
+    folder that does not name a visit, as `day1` and `2024-05-01` do.
+
+    Parameters
+    ----------
+    data : path, Recording, mne.io.Raw, list or dict
+        A folder, recordings, or a dict of each subject's. A `Study` is returned as it is.
+    labels : path or DataFrame, optional
+        A sheet of seizures, or a reviewed folder. Recordings that it doesn't name keep their own labels.
+    times : {"elapsed", "clock"}, optional
+        How to read a sheet's 00:10:30. Needed only if both ways fit the recordings.
+    unit : {"uV", "mV", "V", "nV"}, optional
+        The unit of channels whose header gives none.
+    subject_level : int, optional
+        Which part of the path names the subject: 1 is the first below the folder given, 0 that folder.
+
+    Raises
+    ------
+    LabelError
+        If `labels` can't be used. It has a line for every bad row.
+    SubjectError
+        If the folders leave open whose a recording is.
+    """
+    if isinstance(data, str | os.PathLike) and not os.path.lexists(data):
+        raise OptionError(f"{data} does not exist.")
+    study = open_study(data, **options)
+    if study.label_problems:
+        raise LabelError("\n".join(study.label_problems))
+    # Recordings that a sheet leaves out are in no count, so it does not matter whose they are.
+    counted = study.records if options.get("labels") is None else study.labelled
+    study.require_subjects(record for record in counted if record.recording.path)
+    return study
+
+
+def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyOptions]) -> Study:
+    """Read a study as far as it goes, leaving what is wrong in its `label_problems` and `doubts`."""
+    if unknown := options.keys() - StudyOptions.__annotations__:
+        raise TypeError(f"There is no option {min(unknown)!r}.")
+    if isinstance(data, Study | Timeline):
+        if given := [name for name, value in options.items() if value is not None and value is not False]:
+            raise OptionError(f"This study has been read already. Give {given[0]}= to read_study.")
+        return data if isinstance(data, Study) else Study(data.records)
+    unit, subjects = options.pop("unit", None), PathSubjects(options.pop("subject_level", None))
+    by_subject = data if isinstance(data, Mapping) else {"": data}
+    groups = {str(subject): _listed(own) for subject, own in by_subject.items()}
+    sources = _find_sources(groups)
+    names = _distinct_names(sources)
+    records, unreadable = [], []
+    for path, source in sources.items():
+        try:
+            recording = as_recording(source.given, unit=unit)
+        except RecordingError as error:
+            unreadable.append(Unreadable(path=path, name=names[path], subject="", error=str(error)))
+            continue
+        start = None if _is_placeholder(recording.start) else recording.start
+        records.append(
+            Record(recording=recording, path=path, name=names[path], subject=source.subject, start=start)
+        )
+    problems: tuple[str, ...] = ()
+    if with_labels:
+        is_folder = all(
+            isinstance(one, str | os.PathLike) and Path(one).is_dir()
+            for own in groups.values()
+            for one in own
+        )
+        failed = [file.path for file in unreadable]
+        records, problems = label_records(records, failed, is_whole_study=is_folder, **options)  # type: ignore[misc]
+    doubts = {}
+
+    def subject_of(path: Path) -> str:
+        source = sources[path]
+        if source.subject or source.root is None:
+            return source.subject or source.name
+        return subjects.find(source.root, source.name)
+
+    nameless = [record for record in records if not record.subject and not record.recording.path]
+    for record in nameless if len(nameless) > 1 else ():
+        # Each seed simulates another person.
+        if record.label_source != "simulation":
+            doubts[record.name] = f"Nothing says whose {record.name} is."
+    records = [replace(one, subject=person(one.subject) or subject_of(one.path)) for one in records]
+    unreadable = [replace(file, subject=subject_of(file.path)) for file in unreadable]
+    doubts |= subjects.doubts()
+    placeholders: set[Record] = set()
+    for subject, timeline in Study(records).items():
+        for first, second in _simultaneous(timeline.records):
+            if _may_be_placeholder(first.start) and _may_be_placeholder(second.start):
+                placeholders |= {first, second}
+            elif subjects.is_inferred(subject) and subject not in doubts and not _are_copies(first, second):
+                doubts[subject] = (
+                    f"{first.recording.name} and {second.recording.name} were recorded at the same time, so "
+                    f"{subject} may be several subjects."
+                )
+    records = [replace(record, start=None) if record in placeholders else record for record in records]
+    return Study(records, unreadable=unreadable, label_problems=problems, doubts=doubts)
+
+
+def _listed(data: Any) -> Sequence[Any]:
+    return list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+
+
+def _find_sources(groups: Mapping[str, Sequence[Any]]) -> dict[Path, _Source]:
+    """Return each recording once, by its absolute path or, if it is in memory, by a name of its own."""
+    sources: dict[Path, _Source] = {}
+    n_named: Counter[str] = Counter()
+    for subject, item in ((subject, item) for subject, items in groups.items() for item in items):
+        given = item if isinstance(item, str | os.PathLike) else as_recording(item)
+        path = given.path if isinstance(given, Recording) else Path(given)
+        if path is None:
+            assert isinstance(given, Recording)
+            name = f"{subject}/{given.name}" if subject else given.name
+            n_named[name] += 1
+            name += f" {n_named[name]}" * (n_named[name] > 1)
+            sources[Path(name)] = _Source(given, None, name, subject)
+        elif path.is_dir():
+            root = path.resolve()
+            for file in find_recordings(path):
+                name = file.relative_to(path).as_posix()
+                sources.setdefault(root / name, _Source(file, root, name, subject))
+        else:
+            root = path.parent.resolve()
+            sources.setdefault(root / path.name, _Source(given, root, path.name, subject))
+    return sources
+
+
+def _distinct_names(sources: Mapping[Path, _Source]) -> dict[Path, str]:
+    """Name each file by its path below the folder given, or if names clash, below one that holds all."""
+    names = {path: source.name for path, source in sources.items()}
+    if len(set(names.values())) < len(names):
+        shared = Path(os.path.commonpath([source.root for source in sources.values() if source.root]))
+        names |= {path: path.relative_to(shared).as_posix() for path in names if sources[path].root}
+    return names
+
+
+def _is_placeholder(start: datetime | None) -> bool:
+    """Anonymisers write 1 January of 1900, 1970, 1985 or 2000."""
+    return start is not None and (start.month, start.day) == (1, 1) and start.year <= _LAST_PLACEHOLDER_YEAR
+
+
+def _may_be_placeholder(start: datetime | None) -> bool:
+    """TUSZ keeps the year, and starts all its files as it begins."""
+    return start is not None and (start.month, start.day, start.time()) == (1, 1, time())
+
+
+def _simultaneous(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
+    return ((records[first], records[second]) for first, second in find_overlaps(records))
+
+
+def _are_copies(first: Record, second: Record) -> bool:
+    try:
+        return first.recording.fingerprint() == second.recording.fingerprint()
+    except RecordingError:
+        return False

@@ -1,0 +1,51 @@
+"""A record: one subject's share of a recording, with their labels."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ictal.events.event import Event
+from ictal.recordings.recording import Recording
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Record:
+    """One subject in one recording. A file that holds several animals has a record for each.
+
+    Attributes
+    ----------
+    recording : Recording
+    path : Path
+        Absolute. For a recording in memory, only its `name`.
+    name : str
+        The path below the study's folder, with forward slashes.
+    subject : str
+    start : datetime or None
+        The recording's start, unless its date is unknown or a placeholder.
+    channels : tuple of str or None
+        The subject's own channels, in a file that is shared.
+    events : tuple of Event
+        Sorted, on the recording's clock, and cut at its end.
+    label_source : str
+        Where the events are from. Empty if the record is unlabelled, which is not the same as seizure-free.
+    label_error : str or None
+        Why the recording's labels can't be used.
+    """
+
+    recording: Recording
+    path: Path
+    name: str
+    subject: str
+    start: datetime | None = None
+    channels: tuple[str, ...] | None = None
+    events: tuple[Event, ...] = ()
+    label_source: str = ""
+    label_error: str | None = None
+
+    @property
+    def duration_s(self) -> float:
+        return self.recording.duration_s
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.label_source)
