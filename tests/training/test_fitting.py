@@ -119,7 +119,8 @@ def test_a_subject_whose_only_seizure_cannot_be_judged_gets_no_inner_fold(tmp_pa
 def test_the_parts_of_one_long_recording_do_not_grow_in_number_with_its_seizures(tmp_path):
     """Each part is labelled and judged in arrays of the whole recording's length."""
     with extract_features([write(tmp_path / "a.edf", (), seed=0)], "kumar2022") as ((stored,), _):
-        week = replace(stored, n_seconds=600_000, stop_s=600_000)
+        long = ictal.Recording.from_array(np.zeros(600_000), 1, ["EEG"])
+        week = replace(stored, source=replace(stored.source, recording=long), stop_s=600_000)
 
     def divide(n_seizures):
         events = seizures(*range(100, 600_000, 600_000 // n_seizures))

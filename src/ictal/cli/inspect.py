@@ -55,12 +55,7 @@ def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
             complain(f"warning: {overview.obstacle}")
     for doubt in study.doubts.values():
         complain(f"warning: {doubt} {ADVICE}")
-    errors = [
-        *study.label_problems,
-        *study.problems,
-        *(f"{doubt} {ADVICE}" for doubt in study.doubts.values()),
-    ]
-    finish(list(dict.fromkeys(errors)))
+    finish(list(dict.fromkeys([*study.label_problems, *study.problems])))
 
 
 def _rows(overview: Overview, shows_path: bool) -> Iterable[Sequence[str]]:
