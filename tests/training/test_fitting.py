@@ -11,7 +11,7 @@ import pytest
 from scipy.signal import lfilter
 
 import ictal
-from ictal.datasets.study import LabelledRecording
+from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
@@ -33,7 +33,9 @@ def write(path, events, *, seed, subject="rat", duration_s=60, flat=slice(0), st
         signal_uv += 150 * np.sin(30 * times_s) * ((times_s >= event.onset_s) & (times_s < event.end_s))
     signal_uv.reshape(duration_s, RATE_HZ)[flat] = 0
     write_edf(ictal.Recording.from_array(signal_uv[None], RATE_HZ, ["EEG"], start=start), path)
-    return LabelledRecording(path=path, name=path.name, subject=subject, events=events)
+    return Record(
+        recording=ictal.read(path), start=start, path=path, name=path.name, subject=subject, events=events
+    )
 
 
 def extract_features(recordings, recipe="default"):
@@ -117,7 +119,8 @@ def test_a_subject_whose_only_seizure_cannot_be_judged_gets_no_inner_fold(tmp_pa
 def test_the_parts_of_one_long_recording_do_not_grow_in_number_with_its_seizures(tmp_path):
     """Each part is labelled and judged in arrays of the whole recording's length."""
     with extract_features([write(tmp_path / "a.edf", (), seed=0)], "kumar2022") as ((stored,), _):
-        week = replace(stored, n_seconds=600_000, stop_s=600_000)
+        long = ictal.Recording.from_array(np.zeros(600_000), 1, ["EEG"])
+        week = replace(stored, source=replace(stored.source, recording=long), stop_s=600_000)
 
     def divide(n_seizures):
         events = seizures(*range(100, 600_000, 600_000 // n_seizures))
