@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -183,4 +184,28 @@ def test_a_review_of_several_animals_is_no_ones_labels(writer):
     )
 
     with pytest.raises(LabelError, match="several animals"):
+        reviewed_labels(writer.path.parent)
+
+
+@pytest.mark.parametrize("target", ["night_review.jsonl", "unmounted/night_review.jsonl"])
+def test_decisions_that_cannot_be_opened_do_not_pass_as_none(writer, target):
+    # Permissions don't stop root. A link to itself, or to a drive that is gone, does.
+    writer.path.symlink_to(target)
+
+    with pytest.raises(LabelError, match=r"night_review\.jsonl can't be read"):
+        reviewed_labels(writer.path.parent)
+
+
+def test_a_folder_that_cannot_be_listed_does_not_pass_as_unreviewed(writer, monkeypatch):
+    locked, scandir = writer.path.with_name("locked"), os.scandir
+    locked.mkdir()
+
+    def refuse(path):
+        if Path(path) == locked:
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+
+    with pytest.raises(LabelError, match="locked can't be read: Permission denied"):
         reviewed_labels(writer.path.parent)

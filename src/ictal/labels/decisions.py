@@ -172,7 +172,7 @@ def read_review(path: Path) -> Review:
     standing: dict[str, Finding | bool] = {}
     ways: list[Path] = []
     fingerprint = None
-    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], start=1):
+    for number, line in enumerate(_read_lines(path), start=1):
         try:
             entry = json.loads(line)
         except ValueError:
@@ -200,10 +200,32 @@ def read_review(path: Path) -> Review:
         decided=tuple(latest.values()),
         is_marked_reviewed=bool(marks and marks[-1]),
         last_entry=next(reversed(standing), None),
-        # Unlike Path.exists, this takes a path that the system refuses as missing.
-        recording=next((way.resolve() for way in filter(os.path.exists, ways)), None),
+        recording=next((way.resolve() for way in ways if way.exists()), None),
         fingerprint=fingerprint,
     )
+
+
+def _read_lines(path: Path) -> list[bytes]:
+    try:
+        return path.read_bytes().splitlines()
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            return []
+        raise _unreadable(error) from error
+
+
+def _unreadable(error: OSError) -> LabelError:
+    return LabelError(f"{error.filename} can't be read: {error.strerror}. It may hold decisions.")
+
+
+def _find_reviews(folder: Path) -> list[Path]:
+    """Unlike a glob, this does not pass over a folder that can't be listed."""
+
+    def fail(error: OSError) -> None:
+        raise _unreadable(error) from error
+
+    found = (parent / name for parent, _, names in folder.walk(on_error=fail) for name in names)
+    return sorted(path for path in found if path.match(f"[!.]*{SUFFIX}"))
 
 
 def _finding(entry: dict[str, Any]) -> Finding:
@@ -233,7 +255,7 @@ def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
     """
     receipts = {review_path(receipt.stem): receipt for receipt in find_receipts(folder)}
     labels: dict[Path, tuple[Event, ...]] = {}
-    for path in sorted(folder.rglob(f"[!.]*{SUFFIX}")):
+    for path in _find_reviews(folder):
         review, receipt = read_review(path), receipts.get(path)
         if not review.is_labelled:
             continue
