@@ -130,3 +130,6 @@ def test_given_groups_stay_whole_even_if_that_leaves_fewer_folds(data, tmp_path)
     }
     assert len(pairs) == 4
     assert result.accuracy == 1
+    frame = result.to_frame()
+    assert list(frame) == ["file", "group", "fold", "class", "predicted", "p_=fast", "p_middle", "p_slow"]
+    assert frame["predicted"].tolist() == [path.parent.name for path in result.paths]

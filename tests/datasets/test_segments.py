@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from ictal.datasets.clips import read_clip
-from ictal.datasets.segments import load_segments, read_groups
+from ictal.datasets.segments import load_segments, read_clip, read_groups
 from ictal.errors import IctalError, LabelError, OptionError, RecordingError
 
 SIGNAL = np.random.default_rng(0).integers(-400, 400, (2, 50)) / 4
@@ -34,7 +33,7 @@ def lines(template, comma=False):
 def test_text_as_people_save_it(tmp_path, name, text, n_channels):
     (tmp_path / name).write_bytes(text.encode())
 
-    np.testing.assert_array_equal(read_clip(tmp_path / name).signal_uv, SIGNAL[:n_channels])
+    np.testing.assert_array_equal(read_clip(tmp_path / name)[0], SIGNAL[:n_channels])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
@@ -42,7 +41,7 @@ def test_a_letter_far_into_a_clip_is_decoded_as_the_whole_file_shows(tmp_path, e
     (tmp_path / "a.txt").write_bytes((lines("{0}\n") * 4).encode(encoding))
     (tmp_path / "b.txt").write_bytes((lines("{0}\n") * 4 + "électrode décollée\n").encode(encoding))
 
-    np.testing.assert_array_equal(read_clip(tmp_path / "a.txt").signal_uv, np.tile(SIGNAL[:1], 4))
+    np.testing.assert_array_equal(read_clip(tmp_path / "a.txt")[0], np.tile(SIGNAL[:1], 4))
     with pytest.raises(RecordingError, match=r"row 201.*électrode décollée"):
         read_clip(tmp_path / "b.txt")
 
@@ -56,9 +55,9 @@ def test_arrays_and_edf_give_the_same_clip(tmp_path):
     ).write(tmp_path / "a.edf")
 
     for suffix, rate_hz in [("npy", None), ("mat", 50), ("edf", 50)]:
-        clip = read_clip(tmp_path / f"a.{suffix}")
-        np.testing.assert_allclose(clip.signal_uv, SIGNAL, atol=0.01)
-        assert clip.rate_hz == rate_hz
+        signal_uv, stated_hz = read_clip(tmp_path / f"a.{suffix}")
+        np.testing.assert_allclose(signal_uv, SIGNAL, atol=0.01)
+        assert stated_hz == rate_hz
 
 
 @pytest.mark.parametrize(
@@ -125,7 +124,7 @@ def test_rates_that_disagree_are_refused(tmp_path):
 
     with pytest.raises(IctalError, match="one rate"):
         load_segments(tmp_path)
-    with pytest.raises(IctalError, match="states 100 Hz, but --rate is 50"):
+    with pytest.raises(IctalError, match=r"states 100 Hz, but --rate \(rate_hz=\) is 50"):
         load_segments(tmp_path, rate_hz=50)
 
 

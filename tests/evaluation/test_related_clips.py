@@ -2,7 +2,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from ictal.datasets.segments import load_segments, read_groups
-from ictal.evaluation.related_clips import group_related
+from ictal.evaluation.segments import group_related
 
 
 def noise(*shape, pole=0.8):

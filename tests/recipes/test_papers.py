@@ -13,12 +13,12 @@ from ictal.errors import OptionError
 from ictal.estimators import AutoregressiveAIC
 from ictal.events.event import Event, covered_seconds
 from ictal.labels.szcore import format_events
-from ictal.recipes.catalogue import get_recipe
-from ictal.recipes.gaidar2020 import band_pass
+from ictal.parallel import Workers
+from ictal.recipes.catalogue import get_recipe, get_segment_recipe
+from ictal.recipes.papers import band_pass, draw_subset
 from ictal.recipes.recipe import TrainingRows
-from ictal.recipes.subsets import draw_subset
 from ictal.recordings.writing import write_edf
-from ictal.training.segments import SegmentClassifier, train_segments
+from ictal.training.segments import SegmentClassifier, SegmentFeatures, train_segments
 
 VARIANTS = [
     "kumar2022",
@@ -162,3 +162,45 @@ def test_a_subset_gives_each_class_its_share_of_the_weight():
 def test_an_option_out_of_range_is_refused(variant):
     with pytest.raises(OptionError, match="must be"):
         get_recipe(*parse(variant).values())
+
+
+def noise_clips(duration_s):
+    rng, classes = np.random.default_rng(0), np.arange(20) % 2
+    clips = tuple(simulated(rng, 3 * number, 1, duration_s, 128) for number in classes)
+    return Segments(clips=clips, classes=classes, class_names=("a", "b"), paths=(None,) * 20, rate_hz=128)
+
+
+def test_gaidar_filters_a_clip_before_it_cuts_the_epochs():
+    clip_uv = simulated(np.random.default_rng(0), 0, 1, 40, 128) + 500
+    filtered_uv = sosfiltfilt(butter(4, [0.5, 40], "bandpass", fs=128, output="sos"), clip_uv.astype(float))
+
+    features = get_segment_recipe("gaidar2020").clip_features(clip_uv[None], 128)
+
+    # The two filters treat the clip's ends differently.
+    expected_uv = filtered_uv.reshape(16, 320).mean(axis=1)[5:-5]
+    assert np.abs(expected_uv).max() > 0.1
+    assert features[5:-5, 0, 2] == pytest.approx(expected_uv, abs=1e-3)
+
+
+@pytest.mark.parametrize("duration_s", [2.5, 3.5, 10])
+@pytest.mark.parametrize("selection", ["pca", "paper", "none"])
+def test_gaidar_on_clips_does_not_learn_from_rounding_error(selection, duration_s):
+    segments = noise_clips(duration_s)
+    model = train_segments(segments, recipe="gaidar2020", options={"selection": selection}, jobs=1)
+
+    shifted = model.predict_proba([clip + 777.7 for clip in segments.clips], 128)
+
+    assert shifted == pytest.approx(model.predict_proba(segments.clips, 128), abs=1e-3)
+    assert model.predict(noise_clips(20).clips, 128) == ["a", "b"] * 10
+
+
+def test_a_stored_gaidar_model_of_uncut_clips_is_still_given_uncut_clips(tmp_path):
+    segments, every = noise_clips(10), np.arange(20)
+    uncut = SegmentFeatures(segments, get_recipe("gaidar2020"), Workers(jobs=1))
+    model = uncut.fit(every, every, seed=0, n_threads=1)
+    model.save(tmp_path / "uncut.ictal")
+
+    probabilities = SegmentClassifier.load(tmp_path / "uncut.ictal").predict_proba(segments.clips, 128)
+
+    assert {len(rows) for rows in uncut.rows} == {1}
+    assert np.array_equal(probabilities, model.step.apply(np.vstack(uncut.rows)))

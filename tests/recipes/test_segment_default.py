@@ -3,7 +3,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from ictal.recipes.segment_default import solve_ridge
+from ictal.recipes.clips import solve_ridge
 
 
 def test_leaving_groups_out_equals_refitting():

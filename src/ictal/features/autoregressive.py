@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ictal.compiled import kernel
 from ictal.errors import OptionError
-from ictal.features.batches import as_samples, check_rate, check_samples
-from ictal.features.waveform import ANY_ORDER, Floats
+from ictal.features.waveform import ANY_ORDER, Floats, as_samples, check_rate, check_samples
 
 Method = Literal["burg", "covariance", "modified_covariance", "yule_walker", "levinson_durbin", "lpc"]
 """The last three are names of one estimator."""

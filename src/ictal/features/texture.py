@@ -26,12 +26,12 @@ _SLOWER = np.triu_indices(_N_OCTAVES, 1)
 
 
 def texture_blocks(windows_uv: Floats) -> list[Floats]:
-    """Describe rows (n_windows, n_samples) by five families of features, each (n_windows, width).
+    """Return five families of features, each (n_windows, width), of rows (n_windows, n_samples).
 
     They are the log spectrum, Burg coefficients, scattering statistics, ordinal patterns and increments.
     """
     signal = measure_waveform(windows_uv.astype(np.float64)).centred
-    signal = _at_least(signal, _SHORTEST)
+    signal = _mirror_to_length(signal, _SHORTEST)
     return [
         _log_spectrum(signal),
         fit_ar(signal, _AR_ORDER)[0],
@@ -41,13 +41,13 @@ def texture_blocks(windows_uv: Floats) -> list[Floats]:
     ]
 
 
-def _at_least(signal: Floats, n_samples: int) -> Floats:
+def _mirror_to_length(signal: Floats, n_samples: int) -> Floats:
     return np.pad(signal, ((0, 0), (0, max(0, n_samples - signal.shape[1]))), mode="symmetric")
 
 
 def _log_spectrum(signal: Floats) -> Floats:
     """Welch's spectrum in bands that widen with frequency, less its mean level; then that level."""
-    frames = np.lib.stride_tricks.sliding_window_view(_at_least(signal, _FRAME), _FRAME, axis=1)
+    frames = np.lib.stride_tricks.sliding_window_view(_mirror_to_length(signal, _FRAME), _FRAME, axis=1)
     frames = frames[:, :: _FRAME // 4] * np.hanning(_FRAME)
     power = np.abs(fourier(frames.reshape(-1, _FRAME))) ** 2
     power = power.reshape(len(signal), -1, _FRAME // 2 + 1).mean(axis=1)
@@ -69,7 +69,7 @@ def _scattering(signal: Floats) -> Floats:
     n_samples = scipy.fft.next_fast_len(signal.shape[1] + _SHORTEST, real=True)
     filters = _octave_filters(n_samples)
     # Fading out the mirrored end avoids a jump where the FFT wraps round.
-    padded = _at_least(signal, n_samples)
+    padded = _mirror_to_length(signal, n_samples)
     fade = np.linspace(0, 1, n_samples - signal.shape[1])
     padded[:, signal.shape[1] :] += fade * (signal[:, :1] - padded[:, signal.shape[1] :])
     spectra = fourier(padded.astype(np.float32))
@@ -114,12 +114,8 @@ def _pattern_shares(signal: Floats, lag: int) -> Floats:
     codes = np.empty(signal.shape[1] - 3 * lag, np.uint8)
     counts = np.zeros((len(signal), 64))
     for row in range(len(signal)):
-        first, second, third, fourth = (
-            signal[row],
-            signal[row, lag:],
-            signal[row, 2 * lag :],
-            signal[row, 3 * lag :],
-        )
+        x = signal[row]
+        first, second, third, fourth = x, x[lag:], x[2 * lag :], x[3 * lag :]
         for t in range(len(codes)):
             a, b, c, d = first[t], second[t], third[t], fourth[t]
             codes[t] = (a > b) + 2 * (a > c) + 4 * (a > d) + 8 * (b > c) + 16 * (b > d) + 32 * (c > d)

@@ -1,21 +1,26 @@
-"""Statistics of a window's samples. Every function takes C-contiguous rows of shape (n_windows, n_samples).
+"""Checks and statistics of a window's samples, given as C-contiguous rows (n_windows, n_samples).
 
 Loops run along one window, and sums may be reordered to fill vector registers. The order is then fixed by
 the window's length alone, so a window's result does not depend on the others.
 """
 
 import math
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ictal.compiled import kernel
+from ictal.errors import IctalError, OptionError
 
 Floats = NDArray[np.floating[Any]]
 
 ANY_ORDER = frozenset({"reassoc", "contract", "nsz"})
 """The freedom that a kernel needs to vectorise a sum."""
+
+LARGEST_SAMPLE_UV = 1e12
+"""A megavolt. Below it no feature overflows."""
 
 _LONGEST_HIGUCHI_LAG = 10
 
@@ -50,6 +55,37 @@ class Waveform(NamedTuple):
         """The standard deviation with divisor N − 1."""
         n_samples = self.centred.shape[1]
         return np.asarray(np.sqrt(self.variance * (n_samples / max(1, n_samples - 1))))
+
+
+def as_samples(windows: ArrayLike) -> NDArray[Any]:
+    """Return `windows` as an array of real numbers with at least one sample along its last axis."""
+    try:
+        samples = np.asarray(windows)
+    except ValueError:
+        raise IctalError("The windows differ in length. Cut them to one length first.") from None
+    if samples.dtype.kind not in "fiu":
+        raise IctalError(f"Windows must hold real numbers, not {samples.dtype}.")
+    if samples.ndim == 0 or samples.shape[-1] == 0:
+        raise IctalError(
+            f"A window needs at least one sample along the last axis, got shape {samples.shape}."
+        )
+    return samples
+
+
+def check_rate(rate_hz: float) -> None:
+    """Refuse a rate that is not a positive, finite number."""
+    if not isinstance(rate_hz, Real) or not 0 < float(rate_hz) < math.inf:
+        raise OptionError(f"rate_hz must be a positive number, got {rate_hz!r}.")
+
+
+def check_samples(rows: Floats) -> None:
+    """Refuse rows (n_windows, n_samples) that hold a value which no EEG has."""
+    if _any_unusable(rows.ravel(), rows.dtype.type(LARGEST_SAMPLE_UV)):
+        value = rows[~(np.abs(rows) <= LARGEST_SAMPLE_UV)][0]
+        raise IctalError(
+            f"The windows hold {value:g}, but samples must be finite and within ±{LARGEST_SAMPLE_UV:g} µV. "
+            "Leave out the windows that span a gap or a fault."
+        )
 
 
 def measure_waveform(windows: Floats) -> Waveform:
@@ -92,6 +128,14 @@ def higuchi_dimension(windows: Floats) -> Floats:
     log_lags -= used * ratio(log_lags.sum(axis=1), used.sum(axis=1, dtype=np.float64))[:, None]
     log_lengths = np.log(np.where(used, lengths, 1))
     return ratio((log_lags * log_lengths).sum(axis=1), (log_lags**2).sum(axis=1))
+
+
+@kernel()
+def _any_unusable(samples: Floats, limit: Any) -> bool:
+    found = False
+    for t in range(len(samples)):
+        found |= not abs(samples[t]) <= limit
+    return found
 
 
 @kernel()

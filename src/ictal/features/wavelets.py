@@ -98,7 +98,7 @@ def _mirrored(place: int, n: int) -> int:
 
 @kernel()
 def _split(x: Floats, n: int, n_taps: int, even: Floats, odd: Floats) -> int:
-    """Part the mirrored `x[:n]` by parity, which makes decimating filters contiguous. Return their length."""
+    """Split the mirrored `x[:n]` into even and odd samples, for contiguous loads. Return n_out."""
     n_out, lead = (n + n_taps - 1) // 2, n_taps // 2 - 1
     for t in range(n // 2):
         even[np.uintp(lead + t)], odd[np.uintp(lead + t)] = x[2 * t], x[2 * t + 1]
@@ -125,10 +125,8 @@ def _halve(windows: Floats, low: tuple[float, ...], high: tuple[float, ...]) -> 
     even, odd = np.empty(n // 2 + len(low), windows.dtype), np.empty(n // 2 + len(low), windows.dtype)
     for row in range(n_windows):
         for t in range(_split(windows[row], n, len(low), even, odd)):
-            approximation[row, t], detail[row, t] = (
-                _filter_at(even, odd, low, t),
-                _filter_at(even, odd, high, t),
-            )
+            slow, fast = _filter_at(even, odd, low, t), _filter_at(even, odd, high, t)
+            approximation[row, t], detail[row, t] = slow, fast
     return approximation, detail
 
 

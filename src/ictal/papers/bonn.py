@@ -10,12 +10,11 @@ import numpy as np
 
 from ictal.datasets.segments import Segments, load_segments, read_groups
 from ictal.errors import OptionError, RecordingError
-from ictal.evaluation.related_clips import group_related
-from ictal.evaluation.segments import assign_folds
+from ictal.evaluation.segments import assign_folds, group_related
 from ictal.papers.cases import Cases, Folds, Indices, as_folds
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
-from ictal.training.segment_rows import segment_features
+from ictal.training.segments import SegmentFeatures
 
 RATE_HZ = 173.61
 N_FOLDS = 5
@@ -113,7 +112,7 @@ class Bonn:
 
     def cases(self, recipe: Recipe) -> Cases:
         """Describe the clips by `recipe`."""
-        stored = segment_features(self.segments, recipe, workers=Workers(jobs=self.workers.jobs))
+        stored = SegmentFeatures(self.segments, recipe, Workers(jobs=self.workers.jobs))
         return Cases(
             recipe=recipe,
             rows=np.stack(stored.rows),

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ictal.errors import TrainingError
 from ictal.models.step import Rows
 from ictal.parallel import Workers
+from ictal.recipes.papers import draw_subset
 from ictal.recipes.recipe import Recipe, TrainingRows
-from ictal.recipes.subsets import draw_subset
 
 Indices = NDArray[np.intp]
 Folds = Sequence[tuple[Indices, Indices]]

@@ -19,7 +19,7 @@ from ictal.papers.findings import (
 )
 from ictal.papers.stand_in import load_stand_in, stand_in_notice
 from ictal.parallel import Workers
-from ictal.recipes.gaidar2020 import PAPERS_FIVE, Gaidar2020
+from ictal.recipes.papers import PAPERS_FIVE, Gaidar2020
 
 _MAIN = "PCA ranking to five"
 _VARIANTS = {

@@ -20,7 +20,7 @@ from ictal.papers.findings import (
 )
 from ictal.papers.windows import load_labelled, record_folds, window_cases
 from ictal.parallel import Workers
-from ictal.recipes.kumar2022 import Kumar2022
+from ictal.recipes.papers import Kumar2022
 from ictal.training.feature_store import StoredFeatures
 from ictal.training.planning import store_study
 

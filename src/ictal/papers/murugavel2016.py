@@ -19,7 +19,7 @@ from ictal.papers.findings import (
     Reproduction,
 )
 from ictal.parallel import Workers
-from ictal.recipes.murugavel2016 import Murugavel2016
+from ictal.recipes.papers import Murugavel2016
 
 
 class _Clinical(Murugavel2016):

@@ -17,7 +17,7 @@ from ictal.papers.findings import (
 )
 from ictal.papers.stand_in import load_stand_in, stand_in_notice
 from ictal.parallel import Workers
-from ictal.recipes.rajaguru2016 import Rajaguru2016
+from ictal.recipes.papers import Rajaguru2016
 from ictal.scoring.risk_levels import RiskScores
 
 _CLASSIFIERS = {

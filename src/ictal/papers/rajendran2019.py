@@ -21,7 +21,7 @@ from ictal.papers.findings import (
 )
 from ictal.papers.stand_in import load_stand_in, stand_in_notice
 from ictal.parallel import Workers
-from ictal.recipes.rajendran2019 import Classifier, Rajendran2019
+from ictal.recipes.papers import Classifier, Rajendran2019
 
 _MAIN = "fuzzy multilayer SVM"
 _CLASSIFIERS: dict[str, Classifier] = {

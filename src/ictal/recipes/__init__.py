@@ -1,3 +1,3 @@
-"""One module per paper, and the default."""
+"""The methods that can be trained: the defaults for recordings and for clips, and five papers'."""
 
 RECIPES = ("default", "kumar2022", "rajaguru2016", "gaidar2020", "rajendran2019", "murugavel2016")

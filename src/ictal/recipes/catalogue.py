@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ictal.errors import OptionError
@@ -15,18 +15,19 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 def get_recipe(name: str, options: Mapping[str, object] | None = None) -> Recipe:
     """Return the recipe for recordings. Option values may be text, as typed on a command line."""
-    return _build(name, name, options or {})
+    return _build(name, "default:Default" if name == "default" else f"papers:{name.title()}", options or {})
 
 
 def get_segment_recipe(name: str, options: Mapping[str, object] | None = None) -> Recipe:
-    """Return the recipe for short clips, whose default differs from that for recordings."""
-    return _build(name, "segment_default" if name == "default" else name, options or {})
+    """Return the recipe for short clips."""
+    for_clips = {"default": "clips:SegmentDefault", "gaidar2020": "papers:Gaidar2020Clips"}
+    return _build(name, for_clips.get(name, f"papers:{name.title()}"), options or {})
 
 
-def _build(name: str, module: str, options: Mapping[str, object]) -> Recipe:
+def _build(name: str, class_path: str, options: Mapping[str, object]) -> Recipe:
     if name not in RECIPES:
         raise OptionError(f"There is no recipe {name!r}. The recipes are: {', '.join(RECIPES)}.")
-    recipe: type[Recipe] = getattr(import_module(f"ictal.recipes.{module}"), module.title().replace("_", ""))
+    recipe: type[Recipe] = resolve_name(f"ictal.recipes.{class_path}")
     hints = get_type_hints(recipe)
     known = {field.name: hints[field.name] for field in fields(recipe)}
     if unknown := [option for option in options if option not in known]:

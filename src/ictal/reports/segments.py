@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ictal.evaluation.segments import SegmentEvaluation
 from ictal.files import PathLike, write_text
-from ictal.labels.tables import format_table
 from ictal.reports.page import Block, Paragraph, Picture, Table, drawable, render_page, save_figure
 
 CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1")
@@ -18,22 +17,14 @@ CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1
 
 def write_segment_report(result: SegmentEvaluation, folder: PathLike) -> None:
     """Write `summary.json`, `held_out.tsv`, `confusion_matrix.png` and `report.html`."""
-    out, segments = Path(folder), result.segments
-    names = segments.class_names
-    header = ("file", "group", "fold", "class", "predicted", *(f"p_{name}" for name in names))
-    rows = [
-        (path, group, fold, names[true], names[scores.argmax()], *(f"{p:.6g}" for p in scores))
-        for path, group, fold, true, scores in zip(
-            segments.paths, result.groups, result.folds, segments.classes, result.probabilities, strict=True
-        )
-    ]
-    write_text(out / "held_out.tsv", format_table(header, rows, delimiter="\t"))
+    out = Path(folder)
+    write_text(out / "held_out.tsv", result.to_text())
     write_text(out / "summary.json", json.dumps(result.summary(), indent=2) + "\n")
-    figure = plot_confusion(result.confusion, names)
+    figure = plot_confusion(result.confusion, result.class_names)
     save_figure(figure, out / "confusion_matrix.png")
     blocks: list[Block] = [
         Paragraph(headline(result)),
-        *(Paragraph(f"Left out: {problem}", is_notice=True) for problem in segments.problems),
+        *(Paragraph(f"Left out: {problem}", is_notice=True) for problem in result.problems),
         Table(CLASS_HEADER, class_rows(result)),
         Picture(figure, "Held-out clips. Shading is the share of the true class."),
     ]
@@ -55,14 +46,12 @@ def headline(result: SegmentEvaluation) -> str:
 
 def class_rows(result: SegmentEvaluation) -> list[list[str]]:
     """Return each class's figures as text, under `CLASS_HEADER`."""
-    return [
-        [own["name"], str(own["n_clips"])]
-        + [
-            "n/a" if own[key] is None else f"{100 * own[key]:.1f} %"
-            for key in map(str.lower, CLASS_HEADER[2:])
-        ]
-        for own in result.summary()["classes"]
-    ]
+    rows = []
+    for figures in result.summary()["classes"]:
+        shares = [figures[column.lower()] for column in CLASS_HEADER[2:]]
+        percents = ["n/a" if share is None else f"{100 * share:.1f} %" for share in shares]
+        rows.append([figures["name"], str(figures["n_clips"]), *percents])
+    return rows
 
 
 def plot_confusion(confusion: NDArray[np.intp], class_names: Sequence[str]) -> Figure:

@@ -1,5 +1,6 @@
-"""The default for short clips: kernel ridge regression on the texture of their pieces."""
+"""Recipes for short clips: how a clip is cut, and the default, which is kernel ridge regression."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,20 +20,38 @@ _RIDGE = 0.05
 _Doubles = NDArray[np.float64]
 
 
-@dataclass(frozen=True, kw_only=True)
-class SegmentDefault(Recipe):
-    """Judges each channel of each piece of a clip, at the clips' own rate.
+class ClipRecipe(Recipe):
+    """A recipe that cuts clips into windows in its own way."""
 
-    Each family of features has the same say in the distance between two pieces, and what varies most within
-    a class has less. Probabilities are calibrated on what each group of clips scores when it is left out.
+    @abstractmethod
+    def clip_features(self, clips_uv: NDArray[np.float32], rate_hz: float) -> Rows:
+        """Map (n_clips, n_channels, n_samples) to (n_clips × n_windows, n_channels, n_features)."""
+
+
+def cut_evenly(clips_uv: NDArray[np.float32], n_window: int) -> NDArray[np.float32]:
+    """Return (n_clips × n_windows, n_channels, n_window), mirroring a clip that is shorter than a window."""
+    n_samples = max(clips_uv.shape[2], n_window)
+    padded = np.pad(clips_uv, ((0, 0), (0, 0), (0, n_samples - clips_uv.shape[2])), mode="symmetric")
+    starts = np.linspace(0, n_samples - n_window, round(n_samples / n_window)).round().astype(int)
+    windows = np.stack([padded[:, :, start : start + n_window] for start in starts], axis=1)
+    return windows.reshape(-1, *windows.shape[2:])
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentDefault(ClipRecipe):
+    """Classifies each channel of each piece of a clip by its texture, at the clips' own rate.
+
+    Each family of features weighs the same in the distance between two pieces, and what varies most within
+    a class weighs less. Probabilities are calibrated on leave-one-group-out scores.
     """
 
     name: ClassVar[str] = "default"
     max_rows: ClassVar[int] = 6000
 
-    def piece_length(self, n_samples: int) -> int:
-        """Return the length of a clip's pieces. Training on pieces shows what varies within one clip."""
-        return n_samples // max(1, round(n_samples / _PIECE_SAMPLES))
+    def clip_features(self, clips_uv: NDArray[np.float32], rate_hz: float) -> Rows:
+        # Training on pieces shows the model what varies within one clip.
+        n_pieces = max(1, round(clips_uv.shape[2] / _PIECE_SAMPLES))
+        return self.extract_features(cut_evenly(clips_uv, clips_uv.shape[2] // n_pieces), rate_hz)
 
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         inner = windows_uv[:, :, n_margin : windows_uv.shape[2] - n_margin]
@@ -57,7 +76,7 @@ class SegmentDefault(Recipe):
         weights, held_out = solve_ridge(system, targets, training.recording_ids)
         machines = KernelSum(
             points=points.T.astype(np.float32, order="C"),
-            weights=weights * _sharpness(held_out, training.classes),
+            weights=weights * _calibration_factor(held_out, training.classes),
             bias=np.zeros(targets.shape[1]),
             function="rbf",
             gamma=_GAMMA,
@@ -105,7 +124,7 @@ def solve_ridge(system: _Doubles, targets: _Doubles, groups: NDArray[np.intp]) -
     return weights, predictions
 
 
-def _sharpness(scores: _Doubles, classes: NDArray[np.intp]) -> float:
+def _calibration_factor(scores: _Doubles, classes: NDArray[np.intp]) -> float:
     """Return the factor on the scores whose softmax has the least log-loss."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
