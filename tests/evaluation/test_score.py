@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 from timescoring.annotations import Annotation
-from timescoring.scoring import SampleScoring
+from timescoring.scoring import EventScoring, SampleScoring
 
 import ictal
 from ictal.errors import LabelError, OptionError
@@ -208,3 +208,20 @@ def test_scoring_imports_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
 
     assert not {"sklearn", "numba", "scipy", "matplotlib"} & set(loaded.split())
+
+
+def test_fractional_times_and_a_detection_past_the_end_score_as_in_szcore_evaluation(tmp_path, random_events):
+    rng = np.random.default_rng(2)
+    for _ in range(200):
+        sides = [[(one.onset_s, one.duration_s) for one in random_events(rng, 3590)] for _ in range(2)]
+        sides[1].append((3595.5, 30))
+        masks = np.zeros((2, 3600), dtype=bool)
+        for mask, spans in zip(masks, sides, strict=True):
+            for onset_s, duration_s in spans:
+                mask[int(onset_s) : int(onset_s + duration_s)] = True
+        events, seconds = (kind(*(Annotation(mask, 1) for mask in masks)) for kind in (EventScoring, SampleScoring))
+
+        scores = ictal.score(write(tmp_path / "a.tsv", *sides[0]), write(tmp_path / "b.tsv", *sides[1]))
+
+        assert (scores.total["hits"], scores.total["false_alarms"]) == (events.tp, events.fp)
+        assert scores.mean["window_f1"] == pytest.approx(seconds.f1)
