@@ -47,7 +47,13 @@ def add_a_seizure(server):
     assert reply.status_code == 200
 
 
-@pytest.mark.parametrize("page", ["hospital", "rodents", "students", "python", "recordings"])
+EXAMPLES = [
+    *(ROOT / "docs" / f"{name}.md" for name in ["hospital", "rodents", "students", "python", "recordings"]),
+    *sorted(ROOT.glob("tests/released/*/*.md")),
+]
+
+
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_the_examples_run_as_written(page, run_ictal, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(ReviewServer, "serve", add_a_seizure)
@@ -56,7 +62,7 @@ def test_the_examples_run_as_written(page, run_ictal, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "process_cpu_count", lambda: 1)
     names, printed = {}, None
 
-    for language, code in blocks(read(page)):
+    for language, code in blocks(page.read_text(encoding="utf-8")):
         if language == "python":
             exec(code, names)
         elif language == "text":

@@ -15,7 +15,7 @@ from timescoring.scoring import EventScoring, SampleScoring
 import ictal
 from ictal.errors import LabelError, OptionError
 from ictal.events.event import Event
-from ictal.scoring.intervals import bootstrap_interval
+from ictal.scoring.summary import bootstrap_interval
 from ictal.scoring.windows import roc
 
 HEADER = "onset\tduration\teventType\tconfidence\tchannels\tdateTime\trecordingDuration\n"
@@ -219,7 +219,9 @@ def test_fractional_times_and_a_detection_past_the_end_score_as_in_szcore_evalua
         for mask, spans in zip(masks, sides, strict=True):
             for onset_s, duration_s in spans:
                 mask[int(onset_s) : int(onset_s + duration_s)] = True
-        events, seconds = (kind(*(Annotation(mask, 1) for mask in masks)) for kind in (EventScoring, SampleScoring))
+        events, seconds = (
+            kind(*(Annotation(mask, 1) for mask in masks)) for kind in (EventScoring, SampleScoring)
+        )
 
         scores = ictal.score(write(tmp_path / "a.tsv", *sides[0]), write(tmp_path / "b.tsv", *sides[1]))
 

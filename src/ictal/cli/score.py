@@ -32,12 +32,12 @@ def score(reference: Path, found: Path, burden: Path | None, as_json: bool, **se
     Give two event files, or two folders of `_events.tsv` files with the same layout. REFERENCE may also be
     a folder of labelled recordings. A missing output counts as no detections, and the exit status is 1.
     """
-    from ictal.evaluation import score as scoring
+    from ictal.evaluation.score import score
     from ictal.files import write_text
     from ictal.scoring.burden import compared_burden_tables
     from ictal.scoring.wording import score_table
 
-    scores = scoring.score(reference, found, **settings)
+    scores = score(reference, found, **settings)
     if burden:
         for name, text in compared_burden_tables(scores.comparisons).items():
             write_text(burden / name, text)

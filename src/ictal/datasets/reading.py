@@ -1,10 +1,10 @@
 """Folders, files and recordings in memory to a `Study`. Only headers and labels are read."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import datetime
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -73,7 +73,7 @@ def read_study(data: Data, **options: Unpack[StudyOptions]) -> Study:
         raise LabelError("\n".join(study.label_problems))
     # Recordings that a sheet leaves out are in no count, so it does not matter whose they are.
     counted = study.records if options.get("labels") is None else study.labelled
-    study.require_subjects(record for record in counted if record.recording.path)
+    study.require_subjects(record for record in counted if record.path.is_absolute())
     return study
 
 
@@ -110,33 +110,18 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
         )
         failed = [file.path for file in unreadable]
         records, problems = label_records(records, failed, is_whole_study=is_folder, **options)  # type: ignore[misc]
-    doubts = {}
 
     def subject_of(path: Path) -> str:
         source = sources[path]
-        if source.subject or source.root is None:
-            return source.subject or source.name
-        return subjects.find(source.root, source.name)
+        return source.subject or (subjects.find(source.root, source.name) if source.root else source.name)
 
-    nameless = [record for record in records if not record.subject and not record.recording.path]
-    for record in nameless if len(nameless) > 1 else ():
-        # Each seed simulates another person.
-        if record.label_source != "simulation":
-            doubts[record.name] = f"Nothing says whose {record.name} is."
+    nameless = [record for record in records if not record.subject and not sources[record.path].root]
+    # Each seed simulates another person.
+    unknown = [one.name for one in nameless if len(nameless) > 1 and one.label_source != "simulation"]
     records = [replace(one, subject=person(one.subject) or subject_of(one.path)) for one in records]
     unreadable = [replace(file, subject=subject_of(file.path)) for file in unreadable]
-    doubts |= subjects.doubts()
-    placeholders: set[Record] = set()
-    for subject, timeline in Study(records).items():
-        for first, second in _simultaneous(timeline.records):
-            if _may_be_placeholder(first.start) and _may_be_placeholder(second.start):
-                placeholders |= {first, second}
-            elif subjects.is_inferred(subject) and subject not in doubts and not _are_copies(first, second):
-                doubts[subject] = (
-                    f"{first.recording.name} and {second.recording.name} were recorded at the same time, so "
-                    f"{subject} may be several subjects."
-                )
-    records = [replace(record, start=None) if record in placeholders else record for record in records]
+    records, doubts = _check_times(records, subjects)
+    doubts |= subjects.doubts() | {name: f"Nothing says whose {name} is." for name in unknown}
     return Study(records, unreadable=unreadable, label_problems=problems, doubts=doubts)
 
 
@@ -147,24 +132,24 @@ def _listed(data: Any) -> Sequence[Any]:
 def _find_sources(groups: Mapping[str, Sequence[Any]]) -> dict[Path, _Source]:
     """Return each recording once, by its absolute path or, if it is in memory, by a name of its own."""
     sources: dict[Path, _Source] = {}
-    n_named: Counter[str] = Counter()
     for subject, item in ((subject, item) for subject, items in groups.items() for item in items):
-        given = item if isinstance(item, str | os.PathLike) else as_recording(item)
-        path = given.path if isinstance(given, Recording) else Path(given)
-        if path is None:
-            assert isinstance(given, Recording)
-            name = f"{subject}/{given.name}" if subject else given.name
-            n_named[name] += 1
-            name += f" {n_named[name]}" * (n_named[name] > 1)
-            sources[Path(name)] = _Source(given, None, name, subject)
-        elif path.is_dir():
+        if not isinstance(item, str | os.PathLike):
+            recording = as_recording(item)
+            origin = recording.path or getattr(item, "filenames", [None])[0]
+            root = origin and origin.parent.resolve()
+            name = origin.name if origin else f"{subject}/{recording.name}".lstrip("/")
+            # Arrays have no names of their own, and two Raws may be cut from one file.
+            numbered = chain([name], (f"{name} {number}" for number in count(2)))
+            name = next(name for name in numbered if Path(root or "", name) not in sources)
+            sources[Path(root or "", name)] = _Source(recording, root, name, subject)
+        elif (path := Path(item)).is_dir():
             root = path.resolve()
             for file in find_recordings(path):
                 name = file.relative_to(path).as_posix()
                 sources.setdefault(root / name, _Source(file, root, name, subject))
         else:
             root = path.parent.resolve()
-            sources.setdefault(root / path.name, _Source(given, root, path.name, subject))
+            sources.setdefault(root / path.name, _Source(path, root, path.name, subject))
     return sources
 
 
@@ -182,13 +167,21 @@ def _is_placeholder(start: datetime | None) -> bool:
     return start is not None and (start.month, start.day) == (1, 1) and start.year <= _LAST_PLACEHOLDER_YEAR
 
 
-def _may_be_placeholder(start: datetime | None) -> bool:
-    """TUSZ keeps the year, and starts all its files as it begins."""
-    return start is not None and (start.month, start.day, start.time()) == (1, 1, time())
-
-
-def _simultaneous(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
-    return ((records[first], records[second]) for first, second in find_overlaps(records))
+def _check_times(records: Sequence[Record], subjects: PathSubjects) -> tuple[list[Record], dict[str, str]]:
+    """Nobody is recorded twice at once, so such files have placeholder dates or belong to two subjects."""
+    placeholders, doubts = set(), {}
+    for subject, timeline in Study(records).items():
+        for indices in find_overlaps(timeline.records):
+            first, second = pair = [timeline.records[index] for index in indices]
+            # TUSZ keeps the year, and starts all its files as it begins.
+            if all(f"{record.start:%m-%d %H:%M:%S}" == "01-01 00:00:00" for record in pair):
+                placeholders.update(pair)
+            elif subjects.is_inferred(subject) and subject not in doubts and not _are_copies(first, second):
+                doubts[subject] = (
+                    f"{first.recording.name} and {second.recording.name} were recorded at the same time, so "
+                    f"{subject} may be several subjects."
+                )
+    return [replace(record, start=None) if record in placeholders else record for record in records], doubts
 
 
 def _are_copies(first: Record, second: Record) -> bool:

@@ -184,7 +184,7 @@ class Study(Mapping[str, Timeline]):
         """Raise `SubjectError` unless it is clear whose these records are."""
         for record in records:
             if record.subject in self.doubts:
-                advice = ADVICE if record.recording.path else "Give a dict of each subject's recordings."
+                advice = ADVICE if record.path.is_absolute() else "Give a dict of each subject's recordings."
                 raise SubjectError(f"{self.doubts[record.subject]} {advice}")
 
     def to_frame(self) -> pd.DataFrame:

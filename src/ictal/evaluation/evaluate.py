@@ -12,8 +12,7 @@ from ictal import __version__
 from ictal.datasets.excerpts import Excerpt
 from ictal.datasets.reading import Data, StudyOptions, read_study
 from ictal.errors import IctalWarning, OptionError, TrainingError, report_failures
-from ictal.evaluation.curve import sweep
-from ictal.evaluation.held_out import fit_and_detect_stored, run_folds
+from ictal.evaluation.held_out import fit_and_detect_stored, run_folds, sweep
 from ictal.evaluation.outputs import OutputFolder, write_evaluation
 from ictal.evaluation.own_methods import OwnClassifier, OwnDetector, fit_and_detect
 from ictal.evaluation.result import Evaluation
@@ -23,8 +22,7 @@ from ictal.parallel import Progress, Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe
 from ictal.scoring.events import SZCORE, Tolerances
-from ictal.scoring.intervals import bootstrap_interval
-from ictal.scoring.summary import FIGURES, defined, summarise
+from ictal.scoring.summary import FIGURES, bootstrap_interval, defined, summarise
 from ictal.training.planning import store_study
 from ictal.training.train import require_labelled
 

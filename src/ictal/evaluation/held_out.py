@@ -3,21 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
+from scipy.special import expit
 
 from ictal.datasets.excerpts import Excerpt
 from ictal.detection.result import Detection
-from ictal.detection.tracking import EventRule
+from ictal.detection.tracking import EventRule, find_events
 from ictal.errors import TrainingError
 from ictal.evaluation.result import FoldReport
 from ictal.evaluation.splits import Fold, in_study_order
 from ictal.events.clock import HOUR_S
-from ictal.events.event import Event
+from ictal.events.event import Event, covered_seconds, of_kind
 from ictal.events.spans import Span, cut
 from ictal.labels.record import Record
 from ictal.parallel import Workers
-from ictal.scoring.summary import Comparison
+from ictal.recipes.recipe import logit
+from ictal.scoring.events import Tolerances
+from ictal.scoring.summary import Comparison, Scores, by_subject, count_subject_events
 from ictal.training.feature_store import StoredFeatures, detect_stored
 from ictal.training.fitting import fit_detector
 
@@ -111,3 +115,41 @@ def fit_and_detect_stored(
 
 def _hours(excerpts: Sequence[Excerpt]) -> float:
     return sum(one.end_s - one.first_s for one in excerpts) / HOUR_S
+
+
+_N_THRESHOLDS = 30
+_LOWEST_QUANTILE = 0.8
+"""Of the background's scores. Beneath it, the alarm is hardly ever off."""
+
+
+def sweep(tested: Sequence[Tested], scores: Scores, tolerances: Tolerances) -> list[dict[str, float | None]]:
+    """Return the means over subjects at each threshold. `scores` has a comparison for each of `tested`."""
+    seconds = np.concatenate([one.detection.scores for one in tested])
+    is_seizure = np.concatenate(
+        [covered_seconds(of_kind(one.source.events, "seizure"), len(one.detection.scores)) for one in tested]
+    )
+    background = seconds[~is_seizure & ~np.isnan(seconds)]
+    if not len(background):
+        return []
+    ends = logit(np.array([np.quantile(background, _LOWEST_QUANTILE), np.nanmax(seconds)], dtype=float))
+    judged_days = {row["subject"]: (row["hours"] - row["hours_not_judged"]) / 24 for row in scores.subjects}
+    points = []
+    for threshold in expit(np.linspace(ends[0], ends[1], _N_THRESHOLDS)).tolist():
+        lowered = by_subject(
+            replace(
+                comparison,
+                found=tuple(find_events(one.detection.scores, replace(one.rule, threshold=threshold))),
+            )
+            for one, comparison in zip(tested, scores.comparisons, strict=True)
+        )
+        counts = {subject: count_subject_events(own, tolerances) for subject, own in lowered.items()}
+        shares = [own.sensitivity for own in counts.values() if own.sensitivity is not None]
+        rates = [counts[subject].false_alarms / days for subject, days in judged_days.items() if days > 0]
+        points.append(
+            {
+                "threshold": threshold,
+                "event_sensitivity": fmean(shares) if shares else None,
+                "false_alarms_per_day": fmean(rates) if rates else None,
+            }
+        )
+    return points

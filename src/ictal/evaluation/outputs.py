@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ictal.detection.outputs import write_event_and_score_files
 from ictal.errors import OptionError
-from ictal.evaluation.folders import output_stem
 from ictal.evaluation.result import Evaluation
+from ictal.evaluation.score import output_stem
 from ictal.files import PathLike, write_text
 from ictal.outputs.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
 from ictal.scoring.burden import TABLES, compared_burden_tables, format_figures

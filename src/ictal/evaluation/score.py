@@ -1,23 +1,256 @@
 """Scoring any detector's events against labels."""
 
+import io
 import os
-from dataclasses import replace
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Unpack
+from typing import Protocol, Unpack, runtime_checkable
 
-from ictal.datasets.reading import StudyOptions
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.datasets.reading import StudyOptions, read_study
 from ictal.datasets.study import Study
-from ictal.datasets.subjects import PathSubjects
-from ictal.errors import OptionError
-from ictal.evaluation.folders import compare_folders
-from ictal.evaluation.sources import Source, compare, load_side
+from ictal.datasets.subjects import ADVICE, PathSubjects
+from ictal.errors import IctalError, IctalWarning, LabelError, OptionError, SubjectError
+from ictal.events.clock import DAY_S
+from ictal.events.event import Event
+from ictal.files import PathLike
+from ictal.labels.record import Record
+from ictal.labels.szcore import MISSING, event_stem, read_event_file
+from ictal.outputs.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
 from ictal.scoring.events import SZCORE, Tolerances
-from ictal.scoring.summary import Scores, summarise
+from ictal.scoring.summary import Comparison, Scores, summarise
+
+MAX_DURATION_S = 1000 * DAY_S
+_SLACK_S = 1.0
+"""Tools round a recording's length differently."""
+
+
+@runtime_checkable
+class HasEvents(Protocol):
+    """A `Detection`, or a simulated recording."""
+
+    @property
+    def events(self) -> Sequence[Event]: ...
+
+
+Events = PathLike | HasEvents | Iterable[Event]
+
+
+@dataclass(frozen=True, slots=True)
+class EventList:
+    """The labels of one recording, or a detector's output for it. `name` is for messages."""
+
+    name: str
+    events: tuple[Event, ...] = ()
+    duration_s: float | None = None
+    start: datetime | None = None
+    scores: NDArray[np.floating] | None = None
+
+
+def load_events(source: Events, role: str) -> EventList:
+    """Read the `reference` or the `found` events of one recording, the latter with their scores."""
+    if isinstance(source, HasEvents):
+        known = (getattr(source, name, None) for name in ("duration_s", "start", "scores"))
+        return EventList(role, tuple(source.events), *known)
+    if isinstance(source, Iterable) and not isinstance(source, str):
+        events = tuple(source)
+        if not all(isinstance(event, Event) for event in events):
+            raise OptionError(f"{role} must be a path, a Detection or a list of ictal.Event.")
+        return EventList(role, events)
+    path = Path(source)
+    file = read_event_file(path)
+    side = EventList(str(path), file.events, file.duration_s, file.start)
+    if role == "reference" and not file.is_about_seizures:
+        raise LabelError(f"{path} says nothing of seizures. If there are none, give it a row of type bckg.")
+    scores_path = path.with_name(path.name.removesuffix(EVENTS_SUFFIX) + SCORES_SUFFIX)
+    if role == "found" and scores_path.exists():
+        return replace(side, scores=_read_scores(scores_path))
+    return side
+
+
+def compare(name: str, subject: str, reference: EventList, found: EventList) -> Comparison:
+    """Check that both sides describe one recording, and join them."""
+    duration_s = reference.duration_s or found.duration_s
+    if duration_s is None:
+        raise LabelError(
+            f"{reference.name}: the recording's length is unknown. Add a recordingDuration column, or give "
+            "--duration (duration_s in Python)."
+        )
+    if not 0 < duration_s <= MAX_DURATION_S:
+        raise LabelError(
+            f"{reference.name}: a recording of {duration_s:g} s can't be scored. Give its length in "
+            f"seconds, up to {MAX_DURATION_S // DAY_S:,} days."
+        )
+    for length_s in (found.duration_s, None if found.scores is None else len(found.scores)):
+        if length_s is not None and abs(length_s - duration_s) > _SLACK_S:
+            raise LabelError(
+                f"{found.name} or its scores cover {length_s:g} s, but the recording lasts {duration_s:g} s. "
+                "Check that both sides are for the same recording."
+            )
+    for side in (reference, found):
+        for event in side.events:
+            # A detector that works in windows may end its last one past the file.
+            if event.onset_s >= duration_s or (side is reference and event.end_s > duration_s + _SLACK_S):
+                raise LabelError(
+                    f"{side.name}: the event from {event.onset_s:g} to {event.end_s:g} s passes the "
+                    f"recording's end at {duration_s:g} s. Times are seconds from its start."
+                )
+    return Comparison(
+        name=name,
+        subject=subject,
+        reference=reference.events,
+        found=tuple(
+            replace(one, duration_s=min(one.duration_s, duration_s - one.onset_s)) for one in found.events
+        ),
+        duration_s=duration_s,
+        scores=found.scores,
+        start=reference.start or found.start,
+    )
+
+
+def _read_scores(path: Path) -> NDArray[np.float64]:
+    # Days of seconds are too many rows for the reader of label sheets.
+    header, _, body = path.read_text(encoding="utf-8-sig", errors="replace").partition("\n")
+    advice = "It must have the tab-separated columns onset (0, 1, 2, ...) and probability."
+    if header.split() != ["onset", "probability"] or not body.strip():
+        raise LabelError(f"{path} can't be read. {advice}")
+    try:
+        onsets_s, scores = np.loadtxt(
+            io.StringIO(body.replace(MISSING, "nan")), delimiter="\t", usecols=(0, 1), ndmin=2, unpack=True
+        )
+    except ValueError as error:
+        raise LabelError(f"{path} can't be read ({str(error).rstrip('.')}). {advice}") from None
+    if not np.array_equal(onsets_s, np.arange(len(onsets_s))):
+        raise LabelError(f"{path} does not have one row for each second. {advice}")
+    return np.asarray(scores)
+
+
+@dataclass(frozen=True, slots=True)
+class _Wanted:
+    """One subject's labels for one recording, and where its output should be.
+
+    An animal's events may instead be those on its `channels` in `shared`, the output for the whole file.
+    """
+
+    path: Path
+    subject: str
+    side: EventList
+    shared: Path | None = None
+    channels: tuple[str, ...] = ()
+
+
+def compare_folders(
+    reference: Path | Study, found: Path, duration_s: float | None, **reading: Unpack[StudyOptions]
+) -> tuple[list[Comparison], list[str]]:
+    """Pair each recording's labels with the event file at the same relative path, and list the problems."""
+    folder = reference if isinstance(reference, Path) else None
+    if folder and reading.get("labels") is None and (label_files := _event_files(folder, without=found)):
+        wanted, problems = _from_event_files(folder, label_files, reading.get("subject_level"))
+    else:
+        study = read_study(reference, **reading)
+        wanted, problems = list(map(_from_record, study.labelled)), list(study.problems)
+    unused = dict.fromkeys(_event_files(found, without=folder or found))
+    n_named = Counter(one.path.name for one in wanted)
+    n_sharing = Counter(one.shared for one in wanted)
+    comparisons = []
+    for one in wanted:
+        # Many detectors write all their files into one folder.
+        flat = Path(one.path.name) if n_named[one.path.name] == 1 else None
+        places = [place for place in (one.path, one.shared, flat) if place and (found / place).exists()]
+        path = places[0] if places else one.path
+        unused.pop(path, None)
+        labelled = replace(one.side, duration_s=one.side.duration_s or duration_s)
+        name = one.path.as_posix()
+        try:
+            if not places:
+                raise LabelError(f"{found / path} is missing.")
+            side = load_events(found / path, "found")
+            if path == one.shared:
+                side = _own_part(side, one.channels, is_alone=n_sharing[path] == 1)
+            comparisons.append(compare(name, one.subject, labelled, side))
+        except (IctalError, OSError) as error:
+            try:
+                comparisons.append(compare(name, one.subject, labelled, EventList("found")))
+                problems.append(f"{error} It counts as no detections.")
+            except LabelError as own:
+                problems.append(f"{own if str(own) == str(error) else f'{error} {own}'} It is left out.")
+    if not comparisons:
+        advice = f"Give it a `*{EVENTS_SUFFIX}` for each recording, or name a sheet with --labels."
+        raise LabelError("\n".join([*problems, f"{reference} holds no labels that can be used. {advice}"]))
+    if unused:
+        others = f" So are {len(unused) - 1} more." * (len(unused) > 1)
+        message = f"{found / min(unused)} has no labels, and is left out.{others}"
+        warnings.warn(message, IctalWarning, stacklevel=3)
+    return comparisons, problems
+
+
+def output_stem(record: Record) -> Path:
+    """Return where a recording's outputs lie in a folder. An animal that shares a file has its own folder."""
+    stem = _whole_file_stem(record)
+    return stem if record.channels is None else file_name(record.subject) / stem
+
+
+def file_name(subject: str) -> str:
+    """Return a subject's name in a form that is one harmless part of a path."""
+    return re.sub(r"[^\w.-]|^\.|\.$", "_", subject)[:60]
+
+
+def _whole_file_stem(record: Record) -> Path:
+    relative = Path(record.name)
+    return relative.parent / event_stem(relative)
+
+
+def _own_part(whole: EventList, channels: Sequence[str], *, is_alone: bool) -> EventList:
+    """Keep one animal's events. A file has one score a second, which goes if others have a part in it."""
+    events = read_event_file(Path(whole.name), channels=channels).events
+    return whole if is_alone and events == whole.events else replace(whole, events=events, scores=None)
+
+
+def _event_files(folder: Path, *, without: Path) -> list[Path]:
+    """List a folder's event files, except hidden ones and those of another folder inside it."""
+    root, other = folder.resolve(), without.resolve()
+    inner = other.relative_to(root) if root in other.parents else None
+    paths = (path.relative_to(folder) for path in folder.rglob(f"*{EVENTS_SUFFIX}"))
+    return sorted(
+        path
+        for path in paths
+        if not any(part.startswith(".") for part in path.parts) and inner not in path.parents
+    )
+
+
+def _from_event_files(
+    folder: Path, paths: Sequence[Path], level: int | None
+) -> tuple[list[_Wanted], list[str]]:
+    wanted, problems, subjects, root = [], [], PathSubjects(level), folder.resolve()
+    for relative in paths:
+        subject = subjects.find(root, relative.as_posix().removesuffix(EVENTS_SUFFIX) + ".tsv")
+        try:
+            wanted.append(_Wanted(relative, subject, load_events(folder / relative, "reference")))
+        except (IctalError, OSError) as error:
+            problems.append(f"{error} It is left out.")
+    for doubt in subjects.doubts().values():
+        raise SubjectError(f"{doubt} {ADVICE}")
+    return wanted, problems
+
+
+def _from_record(record: Record) -> _Wanted:
+    side = EventList(record.name, record.events, record.duration_s, record.start)
+    shared = Path(f"{_whole_file_stem(record)}{EVENTS_SUFFIX}") if record.channels else None
+    return _Wanted(
+        Path(f"{output_stem(record)}{EVENTS_SUFFIX}"), record.subject, side, shared, record.channels or ()
+    )
 
 
 def score(
-    reference: Source | Study,
-    found: Source,
+    reference: Events | Study,
+    found: Events,
     *,
     duration_s: float | None = None,
     before_s: float = SZCORE.before_s,
@@ -59,12 +292,12 @@ def score(
         raise OptionError("One side is a folder and the other is not. Give two files or two folders.")
     if reading.get("labels") is not None:
         raise OptionError("A sheet of labels needs two folders: the recordings, and the detector's output.")
-    labelled = load_side(reference, "reference")
+    labelled = load_events(reference, "reference")
     labelled = replace(labelled, duration_s=labelled.duration_s or duration_s)
     subject = (
         PathSubjects().find(whole.parent.resolve(), whole.name) if isinstance(whole, Path) else "subject"
     )
-    comparison = compare(labelled.name, subject, labelled, load_side(found, "found"))
+    comparison = compare(labelled.name, subject, labelled, load_events(found, "found"))
     return summarise([comparison], tolerances, whole_seconds=whole is not None)
 
 

@@ -74,8 +74,8 @@ def union(events: Iterable[Event]) -> list[Event]:
 
 
 def covered_seconds(events: Iterable[Event], n_seconds: int) -> NDArray[np.bool_]:
-    """Mark each second whose middle lies in an event."""
+    """Mark each second whose middle lies in an event. An edge at a half second rounds to even, as in SzCORE."""
     covered = np.zeros(n_seconds, dtype=bool)
     for event in events:
-        covered[math.ceil(event.onset_s - 0.5) : math.ceil(event.end_s - 0.5)] = True
+        covered[round(event.onset_s) : round(event.end_s)] = True
     return covered

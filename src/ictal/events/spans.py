@@ -3,6 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ictal.events.event import Event, Kind, of_kind
 
 Span = tuple[float, float]
@@ -48,3 +51,9 @@ def cut(spans: Iterable[Span], holes: Sequence[Span]) -> list[Span]:
         left.append((start, stop))
     # Adding an onset and a duration leaves slivers of rounding at a hole's edge, which are not events.
     return [(start, stop) for start, stop in left if stop - start > 1e-6]
+
+
+def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """Return the start and stop index of each run of true values."""
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ictal.evaluation.folders import file_name
 from ictal.evaluation.outputs import distinct
 from ictal.evaluation.result import Evaluation
+from ictal.evaluation.score import file_name
 from ictal.files import write_text
 from ictal.reports.evaluation_plots import plot_roc, plot_sensitivity, plot_timeline
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.continuity import link_seizures
 from ictal.events.event import Event
-from ictal.events.spans import Span, cut, merge, spans_of
+from ictal.events.spans import Span, cut, merge, runs, spans_of
 from ictal.files import write_text
 from ictal.labels.szcore import MISSING
 from ictal.labels.tables import format_table
@@ -51,9 +51,8 @@ class _Tally:
 
 def not_judged(scores: NDArray[np.floating]) -> tuple[Event, ...]:
     """Return each run of NaN in a score per second as an `ignore` event."""
-    edges = np.flatnonzero(np.diff(np.isnan(scores), prepend=False, append=False)).reshape(-1, 2)
     return tuple(
-        Event(onset_s=start, duration_s=stop - start, kind="ignore") for start, stop in edges.tolist()
+        Event(onset_s=start, duration_s=stop - start, kind="ignore") for start, stop in runs(np.isnan(scores))
     )
 
 

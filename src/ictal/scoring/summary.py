@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.continuity import join_files, link_seizures, order_by_start, seconds_between
-from ictal.events.event import Event
+from ictal.events.event import Event, covered_seconds, of_kind
 from ictal.scoring.events import SZCORE, EventCounts, Tolerances, count_events, ratio
-from ictal.scoring.windows import Roc, mark_seconds, roc
+from ictal.scoring.windows import Roc, roc
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,14 +153,14 @@ def _scored_seconds(
     the one before it, or with `only_scored` is left out.
     """
     n_seconds, scores = round(comparison.duration_s), None
-    ignored = mark_seconds(comparison.reference, "ignore", n_seconds)
+    ignored = covered_seconds(of_kind(comparison.reference, "ignore"), n_seconds)
     if comparison.scores is not None:
         given = comparison.scores[:n_seconds]
         scores = np.append(given, np.full(n_seconds - len(given), given[-1] if len(given) else np.nan))
         ignored[len(given) :] |= only_scored
     kept = ~ignored if ignored.any() else slice(None)
-    is_seizure = mark_seconds(comparison.reference, "seizure", n_seconds)
-    is_alarm = mark_seconds(comparison.found, "seizure", n_seconds)
+    is_seizure = covered_seconds(of_kind(comparison.reference, "seizure"), n_seconds)
+    is_alarm = covered_seconds(of_kind(comparison.found, "seizure"), n_seconds)
     return is_seizure[kept], is_alarm[kept], None if scores is None else scores[kept]
 
 
@@ -230,3 +230,15 @@ def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) ->
         "window_f1": ratio(2 * hit_s, seizure_s + alarm_s),
         "auroc": curve.area if curve else None,
     }
+
+
+_N_DRAWS = 2000
+
+
+def bootstrap_interval(values: Sequence[float], *, seed: int) -> tuple[float, float] | None:
+    """Return the 95 % percentile interval of the mean, drawing subjects with replacement. None for one."""
+    if len(values) < 2:
+        return None
+    means = np.random.default_rng(seed).choice(values, (_N_DRAWS, len(values))).mean(axis=1)
+    low, high = np.quantile(means, [0.025, 0.975])
+    return float(low), float(high)

@@ -1,21 +1,9 @@
-"""Scoring second by second: SzCORE's sample scores, and the ROC curve."""
+"""The ROC curve of a score for each second."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ictal.events.event import Event, Kind
-from ictal.events.spans import spans_of
-
-
-def mark_seconds(events: Iterable[Event], kind: Kind, n_seconds: int) -> NDArray[np.bool_]:
-    """Mark the seconds in events of one kind. An edge at a half second rounds to even, as in SzCORE."""
-    marked = np.zeros(n_seconds, dtype=bool)
-    for start_s, stop_s in spans_of(events, kind):
-        marked[round(start_s) : round(stop_s)] = True
-    return marked
 
 
 @dataclass(frozen=True, slots=True, eq=False)
