@@ -117,11 +117,11 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
 
     nameless = [record for record in records if not record.subject and not sources[record.path].root]
     # Each seed simulates another person.
-    unknown = [one.name for one in nameless if len(nameless) > 1 and one.label_source != "simulation"]
+    unclaimed = [one.name for one in nameless if len(nameless) > 1 and one.label_source != "simulation"]
     records = [replace(one, subject=person(one.subject) or subject_of(one.path)) for one in records]
     unreadable = [replace(file, subject=subject_of(file.path)) for file in unreadable]
     records, doubts = _check_times(records, subjects)
-    doubts |= subjects.doubts() | {name: f"Nothing says whose {name} is." for name in unknown}
+    doubts |= subjects.doubts() | {name: f"Nothing says whose {name} is." for name in unclaimed}
     return Study(records, unreadable=unreadable, label_problems=problems, doubts=doubts)
 
 

@@ -74,7 +74,7 @@ def union(events: Iterable[Event]) -> list[Event]:
 
 
 def covered_seconds(events: Iterable[Event], n_seconds: int) -> NDArray[np.bool_]:
-    """Mark each second whose middle lies in an event. An edge at a half second rounds to even, as in SzCORE."""
+    """Mark each second whose middle lies in an event. An edge at a half second rounds to even."""
     covered = np.zeros(n_seconds, dtype=bool)
     for event in events:
         covered[round(event.onset_s) : round(event.end_s)] = True
