@@ -26,7 +26,7 @@ from benchmarks import estimator_baselines as baselines
 from benchmarks.rows import Row
 from benchmarks.timing import least_s
 from ictal import estimators
-from ictal.papers.bonn import Bonn
+from ictal.papers.datasets import Bonn
 from ictal.parallel import Workers
 
 # Rows × columns. Methods whose time grows faster than their rows have a smaller large size.

@@ -13,6 +13,7 @@ from .evaluation.score import score as score
 from .evaluation.segments import evaluate_segments as evaluate_segments
 from .events.event import Event as Event
 from .features.extract import extract_features as extract_features
+from .papers.reproductions import reproduce as reproduce
 from .recordings.reading import read as read
 from .recordings.recording import Recording as Recording
 from .simulation.simulator import simulate as simulate

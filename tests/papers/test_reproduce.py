@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +9,9 @@ import ictal
 from ictal.errors import RecordingError, TrainingError
 from ictal.events.event import Event
 from ictal.labels.szcore import format_events
-from ictal.papers import kumar2022, murugavel2016, rajaguru2016
-from ictal.papers.bonn import THREE_STATES, Bonn
-from ictal.papers.cases import Cases, Outcome
-from ictal.papers.stand_in import load_stand_in
-from ictal.papers.windows import load_labelled
+from ictal.papers import reproductions
+from ictal.papers.cases import Cases, Predictions
+from ictal.papers.datasets import THREE_STATES, Bonn, load_labelled, load_stand_in, patient_cases
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
@@ -54,12 +51,9 @@ def simulated_study(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_searches(monkeypatch):
-    genetic = rajaguru2016._CLASSIFIERS["genetic kNN"]
-    monkeypatch.setitem(
-        rajaguru2016._CLASSIFIERS, "genetic kNN", replace(genetic, generations=2, components=4)
-    )
-    monkeypatch.setattr(murugavel2016, "_N_HALVINGS", 1)
-    monkeypatch.setattr("ictal.papers.bonn.N_FOLDS", 2)
+    monkeypatch.setattr(reproductions, "_N_GENERATIONS", 1)
+    monkeypatch.setattr(reproductions, "_N_HALVINGS", 1)
+    monkeypatch.setattr("ictal.papers.datasets.N_BONN_FOLDS", 2)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +96,7 @@ def test_only_the_papers_protocol_puts_a_segment_or_its_copy_on_both_sides(simul
     segments = np.array([path.stem.replace("Z001", "Z000") for path in epochs.segments.paths])
 
     assert np.bincount(cases.classes).tolist() == [42, 42, 21]
-    assert not is_split(segments, cases.separate)
+    assert not is_split(segments, cases.leak_free_folds)
     assert is_split(segments, cases.shuffled(2, 0))
 
 
@@ -113,16 +107,16 @@ def test_recordings_give_labelled_windows_and_folds_of_whole_subjects(simulated_
 
     assert np.array_equal(np.median(np.abs(cases.rows), axis=(1, 2)) > 45, cases.classes)
     assert np.bincount(cases.classes).tolist() == [80, 80]
-    assert not is_split(cases.groups // 4, cases.separate)
+    assert not is_split(cases.groups // 4, cases.leak_free_folds)
 
 
 def test_clips_of_one_record_stay_on_one_side(simulated_study):
-    own = load_labelled(simulated_study).recordings[:4]
+    own = load_labelled(simulated_study).labelled[:4]
     with store_study(own, get_recipe("kumar2022"), workers=ONE_THREAD) as (stored, _):
-        cases = kumar2022._patients_cases(stored)
+        cases = patient_cases(stored)
 
-    assert [len(test) for _, test in cases.separate] == [40, 40]
-    assert not is_split(cases.groups // 2, cases.separate)
+    assert [len(test) for _, test in cases.leak_free_folds] == [40, 40]
+    assert not is_split(cases.groups // 2, cases.leak_free_folds)
 
 
 def test_one_subjects_clips_stay_with_their_record_for_every_paper(simulated_study):
@@ -130,7 +124,7 @@ def test_one_subjects_clips_stay_with_their_record_for_every_paper(simulated_stu
 
     cases = source.cases(get_recipe("rajaguru2016"))
 
-    assert not is_split(cases.groups // 2, cases.separate)
+    assert not is_split(cases.groups // 2, cases.leak_free_folds)
 
 
 def test_records_that_share_any_clip_stay_on_one_side(simulated_study, tmp_path):
@@ -140,11 +134,11 @@ def test_records_that_share_any_clip_stay_on_one_side(simulated_study, tmp_path)
         shutil.copy(path, tmp_path)
     shutil.copy(tmp_path / "chb02_00_100-140.edf", tmp_path / "chb02_01_100-140.edf")
 
-    clips = load_labelled(tmp_path).recordings
+    clips = load_labelled(tmp_path).labelled
     with store_study(clips, get_recipe("kumar2022"), workers=ONE_THREAD) as (stored, _):
-        cases = kumar2022._patients_cases(stored)
+        cases = patient_cases(stored)
 
-    assert not is_split(np.array([part.fingerprint for part in stored])[cases.groups], cases.separate)
+    assert not is_split(np.array([part.fingerprint for part in stored])[cases.groups], cases.leak_free_folds)
 
 
 def test_a_patient_whose_seizures_no_fold_can_test_is_left_out_and_named(simulated_study, tmp_path):
@@ -152,13 +146,13 @@ def test_a_patient_whose_seizures_no_fold_can_test_is_left_out_and_named(simulat
     for path in study.glob("chb03/chb03_01_*_events.tsv"):
         path.write_text(format_events([], duration_s=40, start=None))
 
-    found = kumar2022.reproduce(study, 0, ONE_THREAD)
+    found = ictal.reproduce("kumar2022", study, workers=ONE_THREAD)
 
-    assert [row[0] for row in found.tables[1].rows] == ["chb02"]
-    assert found.accuracy == found.tables[1].rows[0][-1]
+    assert found.to_frame("patients")["patient"].tolist() == ["chb02"]
+    assert found.accuracy == found.to_frame("patients")["leak-free accuracy"][0]
     assert "chb03 is left out" in found.data
     with pytest.raises(TrainingError, match="No fold"):
-        rajaguru2016.reproduce(study / "chb03", 0, ONE_THREAD)
+        ictal.reproduce("rajaguru2016", study / "chb03", workers=ONE_THREAD)
 
 
 def test_subjects_named_a_to_e_are_not_taken_for_the_bonn_sets(simulated_study, tmp_path):
@@ -178,7 +172,7 @@ def test_rare_seizures_weigh_as_much_as_background_when_rows_are_left_out():
         classes=classes,
         class_names=("background", "seizure"),
         groups=classes,
-        separate=(),
+        leak_free_folds=(),
         n_channels=1,
         rate_hz=256,
     )
@@ -190,7 +184,7 @@ def test_rare_seizures_weigh_as_much_as_background_when_rows_are_left_out():
 
 
 def test_sensitivity_and_specificity_are_of_the_last_class():
-    outcome = Outcome(by_fold=[([0, 0, 1, 1], [0, 1, 1, 2]), ([2, 2, 2], [2, 2, 0])], n_classes=3)
+    outcome = Predictions(by_fold=[([0, 0, 1, 1], [0, 1, 1, 2]), ([2, 2, 2], [2, 2, 0])], n_classes=3)
 
     assert (outcome.accuracy, outcome.sensitivity, outcome.specificity) == (4 / 7, 2 / 3, 3 / 4)
 
@@ -218,4 +212,4 @@ def test_an_empty_bonn_folder_is_named(simulated_bonn, tmp_path):
 def test_five_bonn_classes_are_held_out_at_70_to_85_percent(real_data):
     cases = Bonn.load(real_data / "bonn", 0, ONE_THREAD).cases(get_recipe("murugavel2016"))
 
-    assert 0.7 < cases.classify(cases.separate, 0, ONE_THREAD, "").accuracy < 0.85
+    assert 0.7 < cases.classify(cases.leak_free_folds, 0, ONE_THREAD, "").accuracy < 0.85

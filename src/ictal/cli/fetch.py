@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, say
+from ictal.cli.console import say
 
 
 @click.command()
@@ -24,34 +24,23 @@ def fetch(name: str, out: Path, subjects: str | None, url: str | None) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-    from ictal.datasets.physionet import HOST, SETS, Download, DownloadError
+    from ictal.datasets import physionet
 
     wanted = None if subjects is None else subjects.replace(",", " ").split()
     if wanted == []:
         raise click.BadParameter("name at least one subject.", param_hint="--subjects")
     if url is not None and not url.lower().startswith(("http://", "https://")):
         raise click.BadParameter("it must start with https:// or http://.", param_hint="--url")
-    say(SETS[name].terms)
-    n_new = n_failed = 0
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        DownloadColumn(),
-        TransferSpeedColumn(),
-    )
+    say(physionet.TERMS[name])
+    file_column = TextColumn("{task.description}", markup=False)
+    columns = file_column, BarColumn(), DownloadColumn(), TransferSpeedColumn()
     bars = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-    with Download(url or f"{HOST}/{SETS[name].folder}", out) as download, bars:
-        files = download.list_files(wanted)
-        bar = bars.add_task("")
-        for number, (file, sha256) in enumerate(files.items(), start=1):
-            bars.reset(bar, description=f"{number}/{len(files)} {file}")
-            try:
-                n_new += download.get(
-                    file, sha256, lambda done, size: bars.update(bar, completed=done, total=size)
-                )
-            except DownloadError as error:
-                complain(str(error))
-                n_failed += 1
-    say(f"{len(files) - n_failed} of {len(files)} files are in {out}, checked; {n_new} are new.")
-    if n_failed:
-        sys.exit(1)
+    bar = bars.add_task("")
+
+    def show(file: str, n_bytes: int, size: int | None) -> None:
+        update = bars.update if file == bars.tasks[0].description else bars.reset
+        update(bar, description=file, completed=n_bytes, total=size)
+
+    with bars:
+        result = physionet.fetch(name, out, subjects=wanted, url=url, progress=show)
+    say(f"{result.n_checked} of {result.n_wanted} files are in {out}, checked; {result.n_new} are new.")

@@ -1,6 +1,5 @@
 """`ictal reproduce`."""
 
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -27,14 +26,13 @@ def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> 
     kumar2022 takes CHB-MIT, whole or in clips. murugavel2016 takes Bonn: the folders Z, O, N, F and S. The
     other three used data of their own, and take Bonn or labelled recordings as a stand-in.
     """
-    from ictal.reports.papers import headline, shown_rows, write_reproduction
+    from ictal.papers import reproductions
 
     with workers_with_progress(jobs) as workers:
-        found = import_module(f"ictal.papers.{name}").reproduce(data, seed, workers)
-    write_reproduction(found, out)
-    say("\n".join(filter(None, [found.title, found.stand_in, found.data])))
-    for table in found.tables:
+        result = reproductions.reproduce(name, data, out=out, seed=seed, workers=workers)
+    say("\n".join(filter(None, [result.title, result.stand_in, result.data])))
+    for table in result.tables.values():
         say(f"\n{table.title}")
-        show_table(table.header, shown_rows(table))
-    say(f"\n{headline(found)}\nReport: {out / 'report.html'}")
-    finish(found.problems)
+        show_table(table.header, table.shown_rows())
+    say(f"\n{result}\nReport: {out / 'report.html'}")
+    finish(result.problems)

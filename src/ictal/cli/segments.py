@@ -1,6 +1,5 @@
 """`ictal segments`: short clips, one folder per class."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +62,6 @@ def train(out: Path, **settings: Any) -> None:
     model = train_segments(**settings)
     model.save(out)
     say(f"Trained {model.recipe.name} on {model.n_clips} clips of {', '.join(model.class_names)}: {out}")
-    # Each clip that was left out has had its warning.
-    sys.exit(1 if model.problems else 0)
 
 
 @segments.command()
@@ -118,4 +115,3 @@ def evaluate(out: Path | None, folds: int, jobs: int | None, **settings: Any) ->
     if out is not None:
         write_segment_report(result, out)
         say(f"Report: {out / 'report.html'}")
-    sys.exit(1 if result.problems else 0)

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.errors import ChannelError, IctalWarning, LabelError, OptionError, RecordingError
+from ictal.errors import ChannelError, LabelError, OptionError, RecordingError, report_failures
 from ictal.files import PathLike
 from ictal.labels.tables import read_table, read_text
 from ictal.recordings.montage import eeg_montage
@@ -147,8 +146,7 @@ def as_segments(data: PathLike | Segments, **reading: Any) -> Segments:
     if isinstance(data, Segments):
         return data
     segments = load_segments(data, **reading)
-    for problem in segments.problems:
-        warnings.warn(f"Left out: {problem}", IctalWarning, stacklevel=3)
+    report_failures(segments.problems)
     return segments
 
 

@@ -1,10 +1,11 @@
-"""Labelled windows or clips as a recipe's rows, and their classification under a way of splitting them."""
+"""Cross-validating a recipe on labelled windows or clips, with shuffled folds and with leak-free ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import confusion_matrix
 
 from ictal.errors import TrainingError
 from ictal.models.step import Rows
@@ -18,7 +19,7 @@ Folds = Sequence[tuple[Indices, Indices]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Outcome:
+class Predictions:
     """Each fold's true and predicted classes. The last class is seizure."""
 
     by_fold: Sequence[tuple[Indices, Indices]]
@@ -27,10 +28,7 @@ class Outcome:
     @property
     def confusion(self) -> Indices:
         """Counts over all folds, with a row per true class."""
-        counts = np.zeros((self.n_classes, self.n_classes), np.intp)
-        for true, predicted in self.by_fold:
-            np.add.at(counts, (true, predicted), 1)
-        return counts
+        return np.asarray(confusion_matrix(*np.hstack(self.by_fold), labels=range(self.n_classes)))
 
     @property
     def accuracy(self) -> float:
@@ -52,7 +50,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Cases:
-    """Windows or clips, described by `recipe`.
+    """Labelled windows or clips, as the rows of `recipe`.
 
     Attributes
     ----------
@@ -60,8 +58,6 @@ class Cases:
         NaN for a row that can't be judged. A case's rows vote by their mean probability.
     groups : ndarray of shape (n_cases,)
         Equal for cases that come from one recording.
-    separate : Folds
-        The leak-free folds.
     """
 
     recipe: Recipe
@@ -69,7 +65,7 @@ class Cases:
     classes: Indices
     class_names: tuple[str, ...]
     groups: Indices
-    separate: Folds
+    leak_free_folds: Folds
     n_channels: int
     rate_hz: float
 
@@ -80,7 +76,7 @@ class Cases:
         folds[order[np.argsort(self.classes[order], kind="stable")]] = np.arange(len(order)) % n_folds
         return as_folds(folds)
 
-    def classify(self, folds: Folds, seed: int, workers: Workers, stage: str) -> Outcome:
+    def classify(self, folds: Folds, seed: int, workers: Workers, stage: str) -> Predictions:
         """Fit and test each fold, except one that has nothing to test or lacks a class to train on."""
         n_classes, usable = len(self.class_names), self._usable(folds)
         n_threads = workers.threads_per_job(len(usable))
@@ -94,11 +90,11 @@ class Cases:
             probabilities[judged] = step.apply(rows[judged])
             return self.classes[test], probabilities.sum(axis=1).argmax(axis=1)
 
-        return Outcome(by_fold=list(workers.map(run, usable, stage)), n_classes=n_classes)
+        return Predictions(by_fold=list(workers.map(run, usable, stage)), n_classes=n_classes)
 
-    def both_ways(self, seed: int, workers: Workers, stage: str) -> tuple[Outcome, Outcome]:
-        """Return the outcome with the cases shuffled, as the papers have them, and the leak-free one."""
-        separate = self._usable(self.separate)
+    def both_ways(self, seed: int, workers: Workers, stage: str) -> tuple[Predictions, Predictions]:
+        """Return the predictions with the cases shuffled, as in the papers, and those of leak-free folds."""
+        separate = self._usable(self.leak_free_folds)
         tested = {number for _, test in separate for number in self.classes[test].tolist()}
         if untested := [name for number, name in enumerate(self.class_names) if number not in tested]:
             raise TrainingError(
@@ -106,7 +102,9 @@ class Cases:
                 "Each class must occur on both sides of a leak-free fold; add records or subjects."
             )
         # In one queue, so that no core waits for the last of an odd number of folds twice.
-        both = self.classify([*separate, *self.shuffled(len(self.separate), seed)], seed, workers, stage)
+        both = self.classify(
+            [*separate, *self.shuffled(len(self.leak_free_folds), seed)], seed, workers, stage
+        )
         leak_free, shuffled = both.by_fold[: len(separate)], both.by_fold[len(separate) :]
         return replace(both, by_fold=shuffled), replace(both, by_fold=leak_free)
 

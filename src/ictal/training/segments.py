@@ -77,7 +77,7 @@ class ClipPredictions:
 class SegmentClassifier:
     """A fitted recipe that gives a clip one probability for each of `class_names`.
 
-    `n_clips` and `problems` say how many clips it was trained on and which were left out. They are not saved.
+    `n_clips` is how many clips it was trained on. It is not saved.
     """
 
     recipe: Recipe
@@ -87,7 +87,6 @@ class SegmentClassifier:
     n_channels: int
     probe_rows: Rows
     n_clips: int | None = None
-    problems: tuple[str, ...] = ()
 
     def predict_proba(
         self, clips: Sequence[ArrayLike], rate_hz: float, *, jobs: int | None = None
@@ -279,7 +278,6 @@ class SegmentFeatures:
             # Means of many rows, since a row can be a stretch of somebody's EEG.
             probe_rows=np.array([part.mean(axis=0) for part in np.array_split(training.rows, _N_PROBES)]),
             n_clips=len(chosen),
-            problems=segments.problems,
         )
 
 
