@@ -1,6 +1,5 @@
 """Inputs that several sections use. Each is made once, and kept until the run ends."""
 
-import os
 import tempfile
 from datetime import datetime
 from functools import cache
@@ -10,17 +9,12 @@ import numpy as np
 
 import ictal
 from benchmarks.processes import run_peer
+from benchmarks.yardsticks import speed_baselines as yardstick
 from ictal.labels.szcore import format_events
 from ictal.recordings.montage import DOUBLE_BANANA
 from ictal.recordings.writing import write_edf
 
-BONN_RATE_HZ = 173.61
-
 _KEPT = tempfile.TemporaryDirectory()
-
-
-def real_data(name: str) -> Path:
-    return Path(os.environ["ICTAL_DATA"], name)
 
 
 def noise_uv(n_channels: int, rate_hz: int, duration_s: int) -> np.ndarray:
@@ -55,7 +49,7 @@ def hour() -> Path:
 
 
 @cache
-def day(yardstick) -> Path:
+def day() -> Path:
     yardstick.write_edf(path := Path(_KEPT.name, "day.edf"), 24)
     return path
 

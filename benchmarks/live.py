@@ -8,12 +8,11 @@ from collections.abc import Iterator
 import ictal
 from benchmarks import inputs
 from benchmarks.processes import run
-from benchmarks.rows import Row
-from benchmarks.timing import least_s
+from benchmarks.timing import Row, least_s
 from ictal.recordings.montage import DOUBLE_BANANA
 
 PEER = "SciPy filters, NumPy features and XGBoost"
-HOURS = {"an hour": 1, "a week": 168}
+WEEK_H = 168
 
 _STREAM = """
 import sys, ictal
@@ -24,7 +23,7 @@ for _ in range(60 * int(sys.argv[2])):
 """
 
 
-def live(_, __) -> Iterator[Row]:
+def live(_) -> Iterator[Row]:
     import joblib
 
     from benchmarks.peers.detector import Stream
@@ -33,14 +32,12 @@ def live(_, __) -> Iterator[Row]:
     stream = Stream(joblib.load(inputs.peer_model()), len(signal_uv), 256)
     ours_s = _time_pushes(ictal.Detector.bundled().stream(256, DOUBLE_BANANA), signal_uv)
     peer_s = _time_pushes(stream, signal_uv)
-    for title, percentile in (("median", 50), ("99th percentile", 99)):
-        ours, peer = (statistics.quantiles(times_s, n=100)[percentile - 1] for times_s in (ours_s, peer_s))
-        yield Row(f"`stream.push`, 1 s of 18 channels, {title}", ours, None, PEER, peer)
-    minute_s = least_s(lambda: stream.push(signal_uv[:, : 60 * 256]))
-    for title, hours in HOURS.items():
-        ours = run(sys.executable, "-c", _STREAM, inputs.minute(), hours)
-        peer = f"{PEER} (one minute without start-up, scaled up)", minute_s * 60 * hours
-        yield Row(f"A stream of {title}, minute by minute", *ours, *peer)
+    yield Row(
+        "One live second of 18 channels", statistics.median(ours_s), None, PEER, statistics.median(peer_s)
+    )
+    week_s = 60 * WEEK_H * least_s(lambda: stream.push(signal_uv[:, : 60 * 256]))
+    ours = run(sys.executable, "-c", _STREAM, inputs.minute(), WEEK_H)
+    yield Row("A stream of a week, minute by minute", *ours, f"{PEER} (one minute, scaled up)", week_s)
 
 
 def _time_pushes(stream, signal_uv) -> list[float]:

@@ -1,9 +1,18 @@
-"""Timing jobs within this process."""
+"""A row of the table, and timing jobs within this process."""
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 _ENOUGH_S = 0.25
+
+
+class Row(NamedTuple):
+    job: str
+    seconds: float
+    megabytes: float | None = None
+    peer: str = ""
+    peer_s: float | None = None
 
 
 def least_s(job: Callable[[], object]) -> float:

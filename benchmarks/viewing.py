@@ -1,4 +1,4 @@
-"""Reports, plots and the review page."""
+"""The review page."""
 
 import shutil
 import statistics
@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,15 +14,10 @@ import numpy as np
 
 import ictal
 from benchmarks import inputs
-from benchmarks.library import beside
-from benchmarks.peers import pictures
 from benchmarks.processes import ICTAL, detect, run
-from benchmarks.rows import Row
-from benchmarks.timing import least_s
+from benchmarks.timing import Row, least_s
 
-N_EVENTS = 50
 N_TURNS = 40
-PEER = "MNE reads, and Matplotlib draws"
 
 _MNE_BROWSES = """
 import sys, mne
@@ -45,32 +39,8 @@ _TURN_PAGE = """async () => {
 }"""
 
 
-def plots(yardstick, scratch: Path) -> Iterator[Row]:
-    for title, path, n_events in (("1 min", inputs.minute(), 1), ("24 h", inputs.day(yardstick), N_EVENTS)):
-        yield from _plots(title, path, n_events, scratch / "report.html")
-
-
-def _plots(title: str, path: Path, n_events: int, report: Path) -> Iterator[Row]:
-    def drawn(plot, *arguments):
-        return lambda: pictures.as_png(plot(*arguments))
-
-    recording, raw, reports = ictal.read(path), mne.io.read_raw_edf(path), ictal.reports
-    events = inputs.spread_events(n_events, recording.duration_s, length_s=30)
-    found = replace(ictal.detect(recording), events=events)
-    page = {f"{PEER}, with no montage, clock or scale": drawn(pictures.plot_page, raw, events[0].onset_s)}
-    yield beside(f"`plot_traces` to PNG, a page of {title}", drawn(reports.plot_traces, recording, 20), page)
-    yield beside(f"`plot_event` to PNG, in {title}", drawn(reports.plot_event, recording, events[0]), page)
-    overview = {f"{PEER} two channels": drawn(pictures.plot_overview, raw, found.scores)}
-    yield beside(f"`plot_overview` to PNG, {title}", drawn(reports.plot_overview, recording, found), overview)
-    spans = [(event.onset_s, event.end_s) for event in events]
-    peer_s = least_s(partial(pictures.write_report, raw, found.scores, spans, report))
-    ours_s = least_s(partial(reports.write_report, recording, found, report))
-    job = f"`write_report`, {n_events} event{'s' * (n_events > 1)} in {title}"
-    yield Row(f"{job} ({report.stat().st_size / 1e6:.1f} MB)", ours_s, None, PEER, peer_s)
-
-
-def review(yardstick, scratch: Path) -> Iterator[Row]:
-    day = inputs.day(yardstick)
+def review(scratch: Path) -> Iterator[Row]:
+    day = inputs.day()
     start_s, turn_s = _time_review(day, scratch)
     peer_s, _ = run(sys.executable, "-c", _MNE_BROWSES, day, MPLBACKEND="agg")
     yield Row("`review` starts to serve, 24 h", start_s, None, "`Raw.plot` draws a first page", peer_s)
