@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ictal.estimators.base import ProbabilityClassifier
 from ictal.estimators.focal_loss import focal_derivatives, focal_probabilities
 
 _ROWS_PER_BIN = 64
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class FocalXGBClassifier(ProbabilityClassifier):
     """Boosted trees with the focal loss, which stresses misclassified rows. Multiclass is one-vs-rest.
 
     Missing values (NaN) are allowed. Unlike the paper, `predict_proba` undoes the loss's distortion.
@@ -129,11 +129,6 @@ class FocalXGBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return calibrated probabilities, of shape (n_rows, n_classes)."""
         return focal_probabilities(self.predict_margin(X), self.gamma, self.alpha or 0.5)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
 
 
 def _checked_weights(sample_weight: ArrayLike | None, labels: NDArray[Any]) -> NDArray[np.float64]:

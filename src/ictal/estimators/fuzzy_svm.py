@@ -92,19 +92,16 @@ class FuzzyMultilayerSVM(MarginClassifier):
         return self
 
     def _fit_both_layers(self, inputs: Floats, sides: Floats, kernel: Kernel) -> None:
-        gram = kernel(inputs, inputs)
+        gram, bounds = kernel(inputs, inputs), self.C * self.memberships_
 
         def fit_layers(targets: Floats, start: Floats) -> tuple[Floats, Floats, OutputLayer]:
-            duals, intercepts = fit_regressions(
-                gram, targets, self.C * self.memberships_, start, epsilon=0.05
-            )
+            duals, intercepts = fit_regressions(gram, targets, bounds, start, epsilon=0.05)
             hidden = gram @ duals + intercepts
             return duals, intercepts, fit_output_layer(hidden, sides, self.memberships_, kernel, C=self.C)
 
         targets = np.tile(sides, self.units_per_class)
-        targets = np.clip(
-            targets + check_random_state(self.random_state).uniform(-0.5, 0.5, targets.shape), -1, 1
-        )
+        noise = check_random_state(self.random_state).uniform(-0.5, 0.5, targets.shape)
+        targets = np.clip(targets + noise, -1, 1)
         duals, intercepts, output = fit_layers(targets, np.zeros_like(targets))
         step, history = 0.5, [output.objective]
         for _ in range(self.n_tries):
@@ -146,7 +143,7 @@ def fit_output_layer(
 
 
 def _memberships(inputs: Floats, classes: Indices) -> Floats:
-    """Fall logistically with a row's distance from its class's mean, to a half at two robust SDs out."""
+    """Return weights that fall with a row's distance from its class's mean, to a half at two robust SDs."""
     memberships = np.ones(len(classes))
     for number in range(classes.max() + 1):
         own = classes == number

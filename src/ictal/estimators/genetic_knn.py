@@ -75,11 +75,11 @@ class GeneticKNN(ProbabilityClassifier):
             check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1)
         features, classes = labelled_rows(self, X, y)
         check_consistent_length(features, groups)
-        owners = np.arange(len(classes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        group_ids = np.arange(len(classes)) if groups is None else np.unique(groups, return_inverse=True)[1]
         n_neighbours = min(int(self.n_neighbors), len(classes))
         jobs = None if self.n_jobs == -1 else self.n_jobs
 
-        fitness = MaskFitness(features, classes, owners.ravel(), n_neighbours=n_neighbours, jobs=jobs)
+        fitness = MaskFitness(features, classes, group_ids.ravel(), n_neighbours=n_neighbours, jobs=jobs)
         best = self._evolve(fitness, features.shape[1])
         self.support_ = best if best.any() else ~best
         self.points_, self.point_classes_ = features[:, self.support_], classes
@@ -108,9 +108,8 @@ class GeneticKNN(ProbabilityClassifier):
         odds = scores / scores.sum() if scores.any() else None
         mothers, fathers = population[random.choice(len(population), (2, n_pairs), p=odds)]
         cuts = random.randint(1, max(2, n_features), (n_pairs, 1))
-        swapped = (np.arange(n_features) >= cuts) & (
-            random.random_sample((n_pairs, 1)) < self.crossover_probability
-        )
+        crossed = random.random_sample((n_pairs, 1)) < self.crossover_probability
+        swapped = crossed & (np.arange(n_features) >= cuts)
         children = np.concatenate([np.where(swapped, fathers, mothers), np.where(swapped, mothers, fathers)])
         mutants = np.flatnonzero(random.random_sample(len(children)) < self.mutation_probability)
         children[mutants, random.randint(n_features, size=len(mutants))] ^= True
@@ -304,12 +303,7 @@ def _find_candidates(lower: Singles, slack: Singles, least: Singles, candidates:
 
 @kernel()
 def _find_voters(
-    candidates: Indices,
-    lower: Singles,
-    gaps: Singles,
-    classes: Indices,
-    nearest: Singles,
-    voters: Counts,
+    candidates: Indices, lower: Singles, gaps: Singles, classes: Indices, nearest: Singles, voters: Counts
 ) -> None:
     """Fill `voters` with the classes of each member's neighbours, or −1. The last rank is scratch space."""
     n_neighbours, n_members = len(nearest) - 1, nearest.shape[1]

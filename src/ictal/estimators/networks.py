@@ -143,12 +143,9 @@ class CascadeProblem:
             slopes += (seen @ output.T - self.targets[block]).T @ shared
         gains = output[:, : self.n_hidden].repeat(hidden.shape[1], axis=1)
         across = np.hstack([gain[:, np.newaxis] * products[:n_inner, n_inner:] for gain in gains])
-        curvature = np.block(
-            [
-                [gains.T @ gains * products[:n_inner, :n_inner], across],
-                [across.T, np.kron(np.eye(len(output)), products[n_inner:, n_inner:])],
-            ]
-        )
+        hidden_block = gains.T @ gains * products[:n_inner, :n_inner]
+        output_block = np.kron(np.eye(len(output)), products[n_inner:, n_inner:])
+        curvature = np.block([[hidden_block, across], [across.T, output_block]])
         return curvature, np.append((gains * slopes[:, :n_inner]).sum(axis=0), slopes[:, n_inner:])
 
 

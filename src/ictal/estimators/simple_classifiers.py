@@ -71,9 +71,7 @@ class GaussianMixtureClassifier(ProbabilityClassifier):
         check_scalar(self.n_components, "n_components", Integral, min_val=1)
         features, classes = labelled_rows(self, X, y)
         self.class_prior_ = np.bincount(classes) / len(classes)
-        self.mixtures_ = [
-            self._fit_class(features[classes == number]) for number in range(len(self.classes_))
-        ]
+        self.mixtures_ = [self._fit_class(features[classes == number]) for number in np.unique(classes)]
         return self
 
     def _fit_class(self, members: Floats) -> GaussianMixture:

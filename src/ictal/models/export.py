@@ -179,9 +179,8 @@ def _mixtures(fitted: GaussianMixtureClassifier) -> Step:
 @export.register(BinnedNaiveBayes)
 def _binned_naive_bayes(fitted: BinnedNaiveBayes) -> Step:
     table = np.array([entries.T for entries in fitted.counts_.feature_log_prob_])
-    return _chain(
-        BinSum(cuts=fitted.cuts_.copy(), table=table, bias=fitted.counts_.class_log_prior_), Softmax()
-    )
+    log_joint = BinSum(cuts=fitted.cuts_.copy(), table=table, bias=fitted.counts_.class_log_prior_)
+    return _chain(log_joint, Softmax())
 
 
 @export.register(GeneticKNN)

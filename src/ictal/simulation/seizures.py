@@ -24,17 +24,12 @@ def place_seizures(rng: Generator, person: Person, n_seizures: int, duration_s: 
             f"seizures must be from 0 to {int(duration_s // _SHORTEST_SLOT_S)} in {duration_s:g} s, "
             f"got {n_seizures}."
         )
-    events = []
+    events, label = [], GENERALISED if person.generalised else FOCAL
     for slot in range(n_seizures):
         slot_s = duration_s / n_seizures
         length_s = rng.uniform(14, 30) if person.generalised else rng.uniform(30, 90)
-        events.append(
-            Event(
-                onset_s=float(round((slot + rng.uniform(0.35, 0.6)) * slot_s)),
-                duration_s=float(int(min(length_s, 0.3 * slot_s))),
-                label=GENERALISED if person.generalised else FOCAL,
-            )
-        )
+        onset_s = float(round((slot + rng.uniform(0.35, 0.6)) * slot_s))
+        events.append(Event(onset_s=onset_s, duration_s=float(int(min(length_s, 0.3 * slot_s))), label=label))
     return tuple(events)
 
 
@@ -44,7 +39,7 @@ def is_generalised(event: Event, person: Person) -> bool:
 
 
 def post_ictal_weight(age_s: Samples, duration_s: float) -> Samples:
-    """Return how far the usual rhythms have given way, from 0 to 1. A longer seizure leaves a longer mark."""
+    """Return the depth of post-ictal suppression, from 0 to 1. It lasts longer after a longer seizure."""
     lasting_s = min(POST_ICTAL_S, 1.5 * duration_s)
     return plateau(age_s, 0, duration_s + lasting_s, duration_s / 3, lasting_s)
 
@@ -98,9 +93,8 @@ def spike_and_wave(
     rng: Generator, person: Person, head: Head, age_s: Samples, duration_s: float
 ) -> Transient:
     """Return generalised spikes and waves near 3 Hz, largest at the front, that start and stop at once."""
-    cycles = _falling_cycles(
-        age_s.clip(0, duration_s), duration_s, rng.uniform(3.2, 4), rng.uniform(2.4, 2.9)
-    )
+    first_hz, last_hz = rng.uniform(3.2, 4), rng.uniform(2.4, 2.9)
+    cycles = _falling_cycles(age_s.clip(0, duration_s), duration_s, first_hz, last_hz)
     cycles += 0.06 * wander(rng, age_s, 0.1, 1)
     height_uv = np.sqrt(person.size) * rng.uniform(200, 300)
     envelope = plateau(age_s, 0, duration_s, min(0.4, duration_s / 4), min(0.8, duration_s / 4))

@@ -15,7 +15,7 @@ from ictal.errors import OptionError
 from ictal.events.event import Event, of_kind
 from ictal.recordings.channel_names import ecg_index
 from ictal.recordings.recording import Channel, Recording
-from ictal.simulation import rhythms, seizures, transients
+from ictal.simulation import seizures, transients, waves
 from ictal.simulation.head import EPOCH_S, Head, Stage, draw_person, draw_stages
 from ictal.simulation.waves import Samples, Transient, plateau
 
@@ -125,7 +125,7 @@ class SimulatedRecording(Recording):
         # The squares of the two fades add to 1, so independent stretches of noise join at constant power.
         self._fades = np.concatenate([rise, np.ones(self._epoch_samples - n_fading), rise[::-1]])
         rng = self._rng(_SOURCES)
-        self._rhythms = rhythms.Rhythms(rng, self._person, self._head, len(self._fades), self._rate_hz)
+        self._rhythms = waves.Rhythms(rng, self._person, self._head, len(self._fades), self._rate_hz)
         self._mains_pickup = rng.lognormal(0, 0.6, (len(self._head.places), 1)).astype(np.float32)
         self._start_caches()
 
@@ -187,7 +187,7 @@ class SimulatedRecording(Recording):
             [(np.interp(time_s, steps_s, level) * self._fades).astype(np.float32) for level in levels],
         )
         brief = [(round(onset_s * self._rate_hz), one) for onset_s, one in self._transients(epoch, calm)]
-        n_samples = max([len(time_s), *(first + waves.shape[1] for first, (_, waves) in brief)])
+        n_samples = max([len(time_s), *(first + one.waves_uv.shape[1] for first, one in brief)])
         total_uv = np.zeros((len(ongoing_uv), n_samples), dtype=np.float32)
         total_uv[:, : len(time_s)] = ongoing_uv
         for first, (field, waves_uv) in brief:
@@ -207,22 +207,22 @@ class SimulatedRecording(Recording):
 
     def _levels(self, epoch: int, steps_s: Samples) -> tuple[Samples, Samples]:
         """Return each rhythm's level at these times, and how undisturbed the stage is, from 0 to 1."""
-        levels = rhythms.stage_levels(self.stages, epoch * EPOCH_S + steps_s - steps_s[0])
+        levels = waves.stage_levels(self.stages, epoch * EPOCH_S + steps_s - steps_s[0])
         disturbances = []
         for earlier in (1, 0):
             if arousal := self._arousal(epoch - earlier):
                 age_s = steps_s - steps_s[0] + earlier * EPOCH_S - arousal[0]
-                disturbances.append((plateau(age_s, 0, arousal[1], 0.5, 3), rhythms.AROUSED_LEVELS))
+                disturbances.append((plateau(age_s, 0, arousal[1], 0.5, 3), waves.AROUSED_LEVELS))
         for _, event in self._seizures_near(steps_s):
             age_s, length_s = steps_s - event.onset_s, event.duration_s
-            disturbances.append((seizures.post_ictal_weight(age_s, length_s), rhythms.POST_ICTAL_LEVELS))
+            disturbances.append((seizures.post_ictal_weight(age_s, length_s), waves.POST_ICTAL_LEVELS))
             if not seizures.is_generalised(event, self._person):
-                disturbances.append((plateau(age_s, 0, length_s, length_s / 2, 1), rhythms.ICTAL_LEVELS))
+                disturbances.append((plateau(age_s, 0, length_s, length_s / 2, 1), waves.ICTAL_LEVELS))
         calm = np.ones_like(steps_s)
         for weight, target in disturbances:
             levels += weight * (np.array(target)[:, None] - levels)
             calm *= 1 - weight
-        return levels * rhythms.fluctuation(self._rng(_LEVELS), steps_s, self._has_artefacts), calm
+        return levels * waves.fluctuation(self._rng(_LEVELS), steps_s, self._has_artefacts), calm
 
     def _transients(self, epoch: int, calm: Samples) -> Iterator[tuple[float, Transient]]:
         """Yield the brief waves and artefacts that start in an epoch, with their onsets within it."""

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ictal.simulation.head import Head, Person
-from ictal.simulation.rhythms import MUSCLES
 from ictal.simulation.waves import (
+    MUSCLES,
     Samples,
     Transient,
     bump,
@@ -78,7 +78,7 @@ def sawtooth_waves(rng: Generator, person: Person, head: Head, rate_hz: float) -
     return Transient(head.field(_near(rng, 0.2j), 0.55), (envelope_uv * wave)[None])
 
 
-# How many come in a minute of each stage.
+# How many there are in a minute of each sleep stage.
 SLEEP_WAVES = {
     spindle: {"N2": 5.0, "N3": 1.5},
     k_complex: {"N2": 1.8, "N3": 2.0},
@@ -142,9 +142,8 @@ def chewing(rng: Generator, person: Person, head: Head, rate_hz: float) -> Trans
     drift, effort = noise_burst(rng, peak(0.15, 0.15), 2, len(time_s), rate_hz)
     phase = 2 * np.pi * rng.uniform(1.1, 1.9) * time_s + 0.6 * drift
     bites = np.exp(rng.uniform(2, 4) * (np.cos(phase) - 1) + 0.2 * effort)
-    muscles = (
-        rng.uniform(50, 220, (2, 1)) * bites * noise_burst(rng, muscle_spectrum, 2, len(time_s), rate_hz)
-    )
+    strength_uv = rng.uniform(50, 220, (2, 1))
+    muscles = strength_uv * bites * noise_burst(rng, muscle_spectrum, 2, len(time_s), rate_hz)
     jaw = rng.uniform(10, 45) * np.sin(phase + rng.uniform(0, 2, (2, 1)))
     return Transient(head.field(MUSCLES[:2], 0.42), (muscles + jaw) * plateau(time_s, 0, duration_s, 1, 1))
 
@@ -172,7 +171,7 @@ def electrode_pops(rng: Generator, person: Person, head: Head, rate_hz: float) -
     return Transient(head.own_field(int(rng.integers(len(head.places)))), height_uv * wave[None])
 
 
-# How many come in a minute of each stage.
+# How many there are in a minute of each sleep stage.
 ARTEFACTS = {
     blinks: {"W": 9.0},
     eye_movements: {"W": 2.0, "R": 4.0},
