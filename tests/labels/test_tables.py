@@ -5,9 +5,8 @@ import openpyxl
 import pytest
 
 from ictal.errors import LabelError
-from ictal.labels import tables, workbooks
-from ictal.labels.tables import format_table, read_table
-from ictal.labels.workbooks import UNCALCULATED
+from ictal.labels import tables
+from ictal.labels.tables import UNCALCULATED, format_table, read_table
 
 
 def test_formulas_are_written_as_text_and_numbers_as_numbers():
@@ -90,7 +89,7 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, cause)
     book = openpyxl.Workbook()
     book.active["A20"] = "far"
     book.save(tmp_path / "t.xlsx")
-    monkeypatch.setattr(tables if hasattr(tables, limit) else workbooks, limit, 10)
+    monkeypatch.setattr(tables, limit, 10)
 
     with pytest.raises(LabelError, match=cause):
         read_table(tmp_path / "t.xlsx")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
@@ -85,7 +86,8 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
         if given := [name for name, value in options.items() if value is not None and value is not False]:
             raise OptionError(f"This study has been read already. Give {given[0]}= to read_study.")
         return data if isinstance(data, Study) else Study(data.records)
-    unit, subjects = options.pop("unit", None), PathSubjects(options.pop("subject_level", None))
+    unit, level = options.pop("unit", None), options.pop("subject_level", None)
+    subjects = PathSubjects(level)
     by_subject = data if isinstance(data, Mapping) else {"": data}
     groups = {str(subject): _listed(own) for subject, own in by_subject.items()}
     sources = _find_sources(groups)
@@ -101,6 +103,11 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
         records.append(
             Record(recording=recording, path=path, name=names[path], subject=source.subject, start=start)
         )
+
+    def subject_of(path: Path, subjects: PathSubjects = subjects) -> str:
+        source = sources[path]
+        return source.subject or (subjects.find(source.root, source.name) if source.root else source.name)
+
     problems: tuple[str, ...] = ()
     if with_labels:
         is_folder = all(
@@ -109,12 +116,9 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
             for one in own
         )
         failed = [file.path for file in unreadable]
-        records, problems = label_records(records, failed, is_whole_study=is_folder, **options)  # type: ignore[misc]
-
-    def subject_of(path: Path) -> str:
-        source = sources[path]
-        return source.subject or (subjects.find(source.root, source.name) if source.root else source.name)
-
+        # What labels ask about raises no doubts, since they may name the subject themselves.
+        ask = partial(subject_of, subjects=PathSubjects(level))
+        records, problems = label_records(records, failed, ask, is_whole_study=is_folder, **options)  # type: ignore[misc]
     nameless = [record for record in records if not record.subject and not sources[record.path].root]
     # Each seed simulates another person.
     unclaimed = [one.name for one in nameless if len(nameless) > 1 and one.label_source != "simulation"]

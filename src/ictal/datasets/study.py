@@ -208,7 +208,7 @@ def seizure_frame(seizures: Iterable[tuple[Record, Event]]) -> pd.DataFrame:
             event.duration_s,
             record.start and record.start.replace(tzinfo=None) + timedelta(seconds=event.onset_s),
             event.confidence,
-            ",".join(event.channels),
+            ",".join(event.channels or record.channels or ()),
             event.label,
         )
         for record, event in seizures

@@ -1,20 +1,28 @@
-"""Putting a sheet row's times on its recording's clock."""
+"""Placing a sheet's seizures on the clocks of the recordings that it names.
+
+A sheet may have several readings: 00:10:30 is elapsed or clock time, and 1.234 is about one second or twenty
+minutes. Every reading is tried on the whole sheet. Those that the recordings rule out are dropped, and if the
+rest disagree, the user is asked.
+"""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from functools import cache
+from itertools import product
+from pathlib import Path
 
-from ictal.events.clock import DAY_S, format_moment, seconds_of_day
-from ictal.labels.clock_times import (
-    BadCellError,
-    Stamp,
-    read_dates,
-    read_stamp,
-    serial_date,
-)
-from ictal.labels.sheet import SheetRow
+from ictal.events.clock import DAY_S, HOUR_S, format_moment, seconds_of_day
+from ictal.events.continuity import follows, seconds_between
+from ictal.events.event import Event
+from ictal.labels.matching import Files, channel_names, match_rows
+from ictal.labels.record import Record
+from ictal.labels.sheet import Sheet, SheetRow
+from ictal.labels.times import BadCellError, Stamp, serial_date
 from ictal.recordings.recording import Recording
 
+TIMES = ("elapsed", "clock")
 SLACK_S = 1.0
 """How far a label may stick out of its recording, since people round to the second."""
 
@@ -34,9 +42,178 @@ class Reading:
     decimal_mark: str
 
 
-def place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float, float]:
+_Outcome = tuple[tuple[Path, Event], ...] | BadCellError
+"""A row's event, with a part for each file that it runs through, or what is wrong with the row."""
+
+
+def label_from_sheet(sheet: Sheet, files: Files, times: str | None) -> tuple[list[Record], list[str]]:
+    """Return a record for each subject in each file that the sheet speaks of, and a line for each bad row.
+
+    The record of a file that has no row, only a seizure that runs into it, has no `label_source`.
+    """
+    rows = match_rows(sheet, files)
+    placer = _Placer(sheet, files, rows)
+    readings = [Reading(*pair) for pair in product([times] if times else TIMES, sheet.decimal_marks())]
+    tried = {reading: [placer.outcome(row, reading) for row in rows] for reading in readings}
+    kept = _plausible(tried)
+    outcomes = [_agree_on_row(dict(zip(kept, one, strict=True))) for one in zip(*kept.values(), strict=True)]
+    records: dict[tuple[Path, str], Record] = {}
+    errors: dict[Path | None, str] = {}
+    events, problems = defaultdict(list), []
+
+    def enter(path: Path, row: SheetRow, source: str) -> tuple[Path, str]:
+        key = (path, "" if (path, "") in records and not source else row.subject)
+        if key not in records:
+            record = files.records[path]
+            subject = row.subject or record.subject
+            records[key] = replace(record, subject=subject, channels=row.own_channels, label_source=source)
+        return key
+
+    for row in rows:
+        if row.path and row.path in files.records:
+            enter(row.path, row, Path(sheet.name).name)
+    for row, outcome in zip(rows, outcomes, strict=True):
+        if isinstance(outcome, BadCellError):
+            problems.append(f"{sheet.name}, {row.row.place}: {outcome}.")
+            errors.setdefault(row.path, problems[-1])
+        else:
+            for path, event in outcome:
+                events[enter(path, row, "")].append(event)
+    if not problems:
+        _warn_of_choices(sheet, rows, tried, next(iter(kept)))
+    return [
+        replace(record, events=tuple(events[key]), label_error=errors.get(record.path))
+        for key, record in records.items()
+    ], problems
+
+
+class _Placer:
+    """Turns rows into events, and follows an event that runs past its file into the next."""
+
+    def __init__(self, sheet: Sheet, files: Files, rows: Sequence[SheetRow]) -> None:
+        self._files, self._has_commas = files, sheet.delimiter == ","
+        self._next_file = cache(self._find_next_file)
+        self._subjects: dict[Path | None, set[str]] = defaultdict(set)
+        for row in rows:
+            self._subjects[row.path].add(row.subject)
+
+    def outcome(self, row: SheetRow, reading: Reading) -> _Outcome:
+        if row.problem or row.path is None:
+            return BadCellError(row.problem)
+        try:
+            return self._events(row, self._files.records[row.path], reading)
+        except BadCellError as error:
+            return error.with_traceback(None)
+
+    def _events(self, row: SheetRow, record: Record, reading: Reading) -> _Outcome:
+        if self._has_commas and any(row.row.cells[row.header.width :]):
+            raise BadCellError("it has more cells than the header. Put quotes around values with a comma")
+        if (kind := row.kind) is None:
+            return ()
+        if row.has_times:
+            onset_s, end_s = _place(row, record.recording, reading)
+        elif kind == "ignore":
+            onset_s, end_s = 0.0, record.duration_s
+        elif row.label.strip("0"):
+            raise BadCellError(
+                f"it has the type {row.label[:60]!r} but no times. Add them, or clear the type"
+            )
+        else:
+            return ()
+        seen_on = "" if row.own_channels else row.text("channel") or row.text("onset_channel")
+        label, channels = row.label if kind == "seizure" else "", channel_names(seen_on, record.recording)
+        parts, last, left_s = [], record, end_s
+        while True:
+            duration_s = round(min(left_s, last.duration_s) - onset_s, 6) or left_s - onset_s
+            event = Event(onset_s=onset_s, duration_s=duration_s, kind=kind, label=label, channels=channels)
+            parts.append((last.path, event))
+            later = left_s > last.duration_s and self._next_file(last, row.subject, bool(row.own_channels))
+            # An end that lies hours and several files away is more likely a typing error.
+            if len(parts) > 1 and kind == "seizure" and end_s - parts[0][1].onset_s > HOUR_S:
+                later = None
+            if not later or (rest_s := round(left_s - seconds_between(last, later), 6)) <= 0:
+                break
+            last, onset_s, left_s = later, 0.0, rest_s
+        if later or left_s <= last.duration_s + SLACK_S:
+            return tuple(parts)
+        raise BadCellError(
+            f"it ends at {end_s:.10g} s, past the end of {_extent(record.recording)}, "
+            "and not within a file that follows directly. Correct it, or give each file's part a row"
+        )
+
+    def _find_next_file(self, record: Record, subject: str, is_shared: bool) -> Record | None:
+        """Return the subject's one file with the same channels that begins where this one ends."""
+        later = [
+            other
+            for other in self._files.records.values()
+            if follows(record, other) and other.recording.labels == record.recording.labels
+        ]
+        own = [other for other in later if subject and subject in self._subjects[other.path]] or [
+            other
+            for other in later
+            if self._files.subject_of(other.path) == self._files.subject_of(record.path)
+            and (is_shared or not any(self._subjects[other.path]))
+        ]
+        return own[0] if len(own) == 1 else None
+
+
+def _plausible(tried: dict[Reading, list[_Outcome]]) -> dict[Reading, list[_Outcome]]:
+    """Drop the readings that fit worse than another.
+
+    Only a time outside its recording counts between elapsed and clock time. A wrong date, or a clock time
+    in a file of several days, is a reason to tell the user, not to read the times as elapsed.
+    """
+    n_outside = {reading: sum(isinstance(one, OutsideError) for one in tried[reading]) for reading in tried}
+    fitting = [reading for reading in tried if n_outside[reading] == min(n_outside.values())]
+    n_bad = {reading: sum(isinstance(one, BadCellError) for one in tried[reading]) for reading in fitting}
+    return {
+        reading: tried[reading]
+        for reading in fitting
+        if n_bad[reading] == min(n_bad[other] for other in fitting if other.times == reading.times)
+    }
+
+
+def _agree_on_row(outcomes: dict[Reading, _Outcome]) -> _Outcome:
+    (reading, first), *others = outcomes.items()
+    for other_reading, other in others:
+        if other == first or (isinstance(first, BadCellError) and isinstance(other, BadCellError)):
+            continue
+        if other_reading.times == reading.times:
+            return BadCellError(
+                "a number such as 1.234 or 1,234 could have decimals or thousands. Write 1234 for thousands, "
+                "or add a 0 to the decimals"
+            )
+        return BadCellError(
+            f"its times could be {reading.times} time ({_describe(first)}) or {other_reading.times} time "
+            f"({_describe(other)}). Say which with --times elapsed or --times clock"
+        )
+    return first
+
+
+def _describe(outcome: _Outcome) -> str:
+    return (
+        str(outcome) if isinstance(outcome, BadCellError) else f"starting at {outcome[0][1].onset_s:.10g} s"
+    )
+
+
+def _warn_of_choices(
+    sheet: Sheet, rows: Sequence[SheetRow], tried: dict[Reading, list[_Outcome]], chosen: Reading
+) -> None:
+    placed = list(zip(rows, tried[chosen], strict=True))
+    for reading, outcomes in tried.items():
+        if reading.times == chosen.times and reading != chosen:
+            doubtful = [row for (row, kept), other in zip(placed, outcomes, strict=True) if kept != other]
+            mark = "point" if chosen.decimal_mark == "." else "comma"
+            sheet.warn(doubtful, f"numbers are read with a decimal {mark}, since they fit in no other way.")
+    split = [row for row, parts in placed if isinstance(parts, tuple) and len(parts) > 1]
+    sheet.warn(split, "the event runs into the next file, and is split between the two.")
+    dismissed = [row for row in rows if row.kind is None and row.has_times]
+    sheet.warn(dismissed, "marked as no seizure, so it counts as background.")
+
+
+def _place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float, float]:
     """Return a row's onset and end in seconds. The onset lies in the recording; the end may not."""
-    start = _stamp(row, "start", recording, reading)
+    start = row.stamp("start", recording, reading.decimal_mark)
     if start is None:
         raise BadCellError("the start is missing")
     if _is_clock(row, "start", start, reading):
@@ -72,52 +249,24 @@ def _is_unformatted(start: Stamp, recording: Recording) -> bool:
     return start.elapsed_s < 1
 
 
-def _stamp(row: SheetRow, role: str, recording: Recording, reading: Reading) -> Stamp | None:
-    if row.cell(role) == "":
-        return None
-    notation = row.header.columns[role].notation
-    try:
-        return read_stamp(row.cell(role), notation, decimal_mark=reading.decimal_mark, year=_year(recording))
-    except BadCellError as error:
-        raise BadCellError(f"the {role} {error}") from None
-
-
-def _year(recording: Recording) -> int:
-    return recording.start.year if recording.start else 2000
-
-
 def _is_clock(row: SheetRow, role: str, stamp: Stamp, reading: Reading) -> bool:
     if stamp.elapsed_s is None or stamp.clock_s is None:
         return stamp.elapsed_s is None
     columns = row.header.columns
-    return (columns[role].notation.times or columns["start"].notation.times or reading.times) == "clock"
-
-
-def _dates(row: SheetRow, role: str, stamp: Stamp, recording: Recording) -> tuple[date, ...]:
-    if stamp.dates or row.cell(role) == "":
-        return stamp.dates
-    return read_dates(row.cell(role), year=_year(recording))
-
-
-def _offsets_s(clock_s: float, dates: tuple[date, ...], recording: Recording) -> list[float]:
-    """Return the seconds from the recording's start to this time on each date, if that start is known."""
-    if recording.start is None:
-        return []
-    start = recording.start
-    return [(day - start.date()).days * DAY_S + clock_s - seconds_of_day(start) for day in dates]
+    return (
+        row.is_clock_time
+        or (columns[role].notation.times or columns["start"].notation.times or reading.times) == "clock"
+    )
 
 
 def _clock_onset_s(row: SheetRow, start: Stamp, recording: Recording) -> float:
-    if recording.start_time is None:
-        raise BadCellError(f"{recording.name} has no valid start time, so give seconds from its start")
     clock_s = start.clock_s or 0.0
-    first_s = (clock_s - seconds_of_day(recording.start_time) + SLACK_S / 2) % DAY_S - SLACK_S / 2
+    first_s = (clock_s - _start_s(recording) + SLACK_S / 2) % DAY_S - SLACK_S / 2
     # Lists that count on past midnight write 24:21:32, but none reaches a third day.
     if first_s >= recording.duration_s or clock_s >= 2 * DAY_S:
         raise OutsideError(f"the start {start.text!r} is outside {_extent(recording)}")
     is_unique = first_s + DAY_S >= recording.duration_s
-    dates = _dates(row, "date", start, recording)
-    offsets_s = _offsets_s(clock_s, dates, recording)
+    offsets_s = row.offsets_s(start, "date", recording)
     if not offsets_s:
         if is_unique:
             return max(first_s, 0.0)
@@ -125,22 +274,22 @@ def _clock_onset_s(row: SheetRow, start: Stamp, recording: Recording) -> float:
             "Add the date" if recording.start else "Its header has no date, so give seconds from its start"
         )
         raise BadCellError(f"{start.text!r} comes round more than once in {_extent(recording)}. {remedy}")
-    fitting_s = [offset_s for offset_s in offsets_s if -SLACK_S <= offset_s < recording.duration_s]
+    fitting_s = [offset_s for offset_s in offsets_s.values() if -SLACK_S <= offset_s < recording.duration_s]
     if len(fitting_s) == 1:
         return max(fitting_s[0], 0.0)
-    days = " or ".join(map(str, dates))
+    days = " or ".join(map(str, offsets_s))
     if fitting_s:
         raise BadCellError(f"the date could be {days}, both within {recording.name}. Write it as 2024-03-31")
     # A date column often holds the day on which a night's recording began.
-    if is_unique and not start.dates and recording.start and recording.start.date() in dates:
+    if is_unique and not start.dates and recording.start and recording.start.date() in offsets_s:
         return max(first_s, 0.0)
     raise BadCellError(f"the start {start.text!r}, on {days}, is outside {_extent(recording)}")
 
 
 def _end_s(row: SheetRow, recording: Recording, reading: Reading, onset_s: float) -> float:
-    end = _stamp(row, "end", recording, reading)
+    end = row.stamp("end", recording, reading.decimal_mark)
     if end is None:
-        duration = _stamp(row, "duration", recording, reading)
+        duration = row.stamp("duration", recording, reading.decimal_mark)
         if duration is None:
             raise BadCellError("it has no end and no duration")
         if duration.elapsed_s is None:
@@ -156,13 +305,10 @@ def _end_s(row: SheetRow, recording: Recording, reading: Reading, onset_s: float
 
 
 def _clock_end_s(row: SheetRow, end: Stamp, recording: Recording, onset_s: float) -> float:
-    if recording.start_time is None:
-        raise BadCellError(f"{recording.name} has no valid start time, so give seconds from its start")
-    clock_s = end.clock_s or 0.0
-    if offsets_s := _offsets_s(clock_s, _dates(row, "end_date", end, recording), recording):
+    if offsets_s := row.offsets_s(end, "end_date", recording).values():
         # Of a date's readings, the nearest is meant: the others are weeks away.
         return min(offsets_s, key=lambda offset_s: abs(offset_s - onset_s))
-    duration_s = round(clock_s - seconds_of_day(recording.start_time) - onset_s, 6) % DAY_S
+    duration_s = round((end.clock_s or 0.0) - _start_s(recording) - onset_s, 6) % DAY_S
     if duration_s > _MAX_SEIZURE_ACROSS_MIDNIGHT_S and row.kind == "seizure":
         duration_s -= DAY_S
     return onset_s + duration_s
@@ -171,7 +317,7 @@ def _clock_end_s(row: SheetRow, end: Stamp, recording: Recording, onset_s: float
 def _check_duration(row: SheetRow, recording: Recording, reading: Reading, duration_s: float) -> None:
     """Where a row has an end and a duration, a difference between them shows a typing error."""
     try:
-        stated = _stamp(row, "duration", recording, reading)
+        stated = row.stamp("duration", recording, reading.decimal_mark)
     except BadCellError:
         # The start and end say it all, and a formula for their difference fails across midnight.
         return
@@ -183,6 +329,12 @@ def _check_duration(row: SheetRow, recording: Recording, reading: Reading, durat
             f"its start and end are {duration_s:g} s apart, but its duration {stated.text!r} is "
             f"{stated.elapsed_s:g} s. Correct one, or give the duration's unit in the header"
         )
+
+
+def _start_s(recording: Recording) -> float:
+    if recording.start_time is None:
+        raise BadCellError(f"{recording.name} has no valid start time, so give seconds from its start")
+    return seconds_of_day(recording.start_time)
 
 
 def _extent(recording: Recording) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
 from ictal.labels.marks import Mark, events_from_marks, kind_of
-from ictal.labels.numbers import possible_marks, read_number
 from ictal.labels.tables import Row, format_table, read_table
+from ictal.labels.times import certain_marks, possible_marks, read_number
 
 COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
 MISSING = "n/a"
@@ -85,7 +85,8 @@ def read_event_file(path: Path, *, channels: Collection[str] = ()) -> EventFile:
         {name: text for name, text in zip(names, row.texts, strict=False) if text != MISSING} for row in rows
     ]
     # A workbook's numbers arrive with points, however it shows them.
-    shown = _shown_marks(named) if table.delimiter else {"."}
+    numbers = (cells.get(column, "") for cells in named for column in _NUMERIC)
+    shown = certain_marks(numbers) if table.delimiter else {"."}
     for row, cells in zip(rows, named, strict=True):
         text = cells.get(type_column, "")
         types[text] = None
@@ -134,20 +135,10 @@ def _is_on(mark: Mark, channels: Collection[str]) -> bool:
     return named <= own
 
 
-def _shown_marks(rows: Iterable[dict[str, str]]) -> set[str]:
-    """Return the decimal marks that numbers such as 12,5 leave in no doubt."""
-    readings = (possible_marks(_digits(cells.get(column, ""))) for cells in rows for column in _NUMERIC)
-    return {mark for marks in readings if len(marks) == 1 for mark in marks}
-
-
-def _digits(text: str) -> str:
-    return text.lower().removeprefix("-")
-
-
 def _number(cells: dict[str, str], column: str, shown: set[str]) -> float | None:
     if not (text := cells.get(column)):
         return None
-    digits = _digits(text)
+    digits = text.lower().removeprefix("-")
     # The format prescribes points, so 1.234 needs no other number to vouch for it; 1,234 does.
     if len(possible_marks(digits)) == 2 and (shown or {"."}) != set(digits) & set(".,"):
         raise ValueError(

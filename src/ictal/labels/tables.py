@@ -1,22 +1,32 @@
-"""The cells of CSV, TSV and workbook files, and tables that are safe to open in a spreadsheet."""
+"""Reading the cells of text tables, workbooks and DataFrames, and writing tables for spreadsheets."""
 
 import csv
+import fnmatch
 import io
 import re
 import unicodedata
+import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from functools import partial
+from functools import reduce
 from itertools import chain
+from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ictal.errors import LabelError
-from ictal.labels import workbooks
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_FILE_BYTES = 20_000_000
 MAX_ROWS = 200_000
 MAX_CELLS = 5_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+UNCALCULATED = "#UNCALCULATED"
+"""Stands in a cell whose formula a script wrote, and no spreadsheet program has worked out since."""
 
 Cell = str | float | time | date | datetime | timedelta
 
@@ -25,6 +35,17 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _DIALECT_SAMPLE = 4096
 _FORMULA = re.compile(r"\s*(?![-+]?\d+(\.\d*)?([eE][-+]?\d+)?\Z)[=+\-@]")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# zipfile has no one error for a damaged archive.
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_XLSX_SHEETS = "xl/worksheets/*.xml"
+_FILLED_CELL = re.compile(rb'c r="([A-Za-z]{1,9})(\d{1,12})"[^<>/]{0,200}>')
+_XLSX_FORMULA = re.compile(
+    rb"<(?P<prefix>\w{1,9}:|)c(?P<attributes>\s[^<>]{0,200}|)>\s*"
+    rb"<(?P=prefix)f\b[^<>]{0,200}(?:/>|>[^<]*</(?P=prefix)f>)\s*"
+    rb"(?P<stored><(?P=prefix)v\s*/>|<(?P=prefix)v>(?P<zero>0?)</(?P=prefix)v>)?\s*</(?P=prefix)c>"
+)
+_ODS_FORMULA = re.compile(rb'(<table:table-cell(?![^<>]*value-type=)(?=[^<>]*table:formula=")[^<>]*)/>')
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +63,8 @@ class Row:
     @property
     def place(self) -> str:
         """Where a person finds this row."""
-        return f"sheet {self.worksheet!r}, row {self.number}" if self.worksheet else f"row {self.number}"
+        row = "the header" if self.number < 0 else f"row {self.number}"
+        return f"sheet {self.worksheet!r}, {row}" if self.worksheet else row
 
     def cell(self, column: int | None) -> Cell:
         """Return a cell, or empty text where the row has none."""
@@ -70,18 +92,15 @@ def read_text(path: Path, *, telling_bytes: int = MAX_FILE_BYTES) -> str:
 def read_table(path: Path, *, header_first: bool = False) -> Table:
     """Read a text table or a workbook (XLSX, XLS, ODS), whatever its name ends in.
 
-    Parameters
-    ----------
-    header_first : bool, default=False
-        For formats whose first line is a header of plain words, which then shows the delimiter.
+    `header_first` is for formats whose first line is a header of plain words, which shows the delimiter.
     """
     content = _read_bytes(path)
-    if content.startswith(workbooks.SIGNATURES):
-        worksheets = workbooks.read_worksheets(path, content, partial(_check_size, path))
+    if content.startswith(_WORKBOOK_SIGNATURES):
+        worksheets = _read_worksheets(path, content)
         rows = (_rows(cells, name if len(worksheets) > 1 else "") for name, cells in worksheets.items())
         return Table(tuple(chain.from_iterable(rows)), None)
     text = _decode(path, content)
-    delimiter = _header_delimiter(text) if header_first else _find_delimiter(text)
+    delimiter = _find_delimiter(text, header_first)
     # The empty line at the end stays empty unless a quote that is never closed swallows it.
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
     records: list[list[str]] = []
@@ -94,6 +113,18 @@ def read_table(path: Path, *, header_first: bool = False) -> Table:
     if records[-1]:
         raise LabelError(f"{path}, row {len(records)}: a quote is never closed. Close it or delete it.")
     return Table(tuple(_rows(records, "")), delimiter)
+
+
+def read_frame(frame: pd.DataFrame) -> Table:
+    """Return a DataFrame's column names and rows. The rows are numbered from 0, as by `iloc`."""
+    frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    _check_size("The DataFrame", *frame.shape)
+    # A workbook's timedelta may stand for a time of day, but one in a frame is always a span.
+    records = (
+        [f"{cell.total_seconds():.6f} s" if isinstance(cell, timedelta) else cell for cell in record]
+        for record in frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    )
+    return Table(tuple(_rows([list(frame.columns), *records], "", first=-1)), None)
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, delimiter: str) -> str:
@@ -125,26 +156,24 @@ def _decode(path: Path, content: bytes, telling_bytes: int = MAX_FILE_BYTES) -> 
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read().translate(_INVISIBLE)
 
 
-def _find_delimiter(text: str) -> str:
+def _find_delimiter(text: str, header_first: bool) -> str:
+    if header_first:
+        return max(_DELIMITERS, key=text.lstrip().partition("\n")[0].count)
     from clevercsv import Sniffer
 
     dialect = Sniffer().sniff(text[:_DIALECT_SAMPLE], delimiters=list(_DELIMITERS))
     return (dialect and dialect.delimiter) or ","
 
 
-def _header_delimiter(text: str) -> str:
-    return max(_DELIMITERS, key=text.lstrip().partition("\n")[0].count)
-
-
-def _check_size(path: Path, n_rows: int, n_columns: int) -> None:
+def _check_size(path: Path | str, n_rows: int, n_columns: int) -> None:
     if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
         raise LabelError(
             f"{path} has over {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Delete those that hold no labels."
         )
 
 
-def _rows(records: Iterable[Sequence[object]], worksheet: str) -> Iterable[Row]:
-    for number, record in enumerate(records, start=1):
+def _rows(records: Iterable[Sequence[object]], worksheet: str, first: int = 1) -> Iterable[Row]:
+    for number, record in enumerate(records, start=first):
         cells = tuple(map(_cell, record))
         if any(cell != "" for cell in cells):
             yield Row(number, cells, worksheet)
@@ -156,8 +185,91 @@ def _cell(value: object) -> Cell:
         return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float):
+    if isinstance(value, float | Real):
         return float(value)
     if isinstance(value, time | date | timedelta):
         return value
-    return str(getattr(value, "value", value))
+    return (
+        ",".join(map(str, value)) if isinstance(value, list | tuple) else str(getattr(value, "value", value))
+    )
+
+
+def _read_worksheets(path: Path, content: bytes) -> dict[str, list[list[Any]]]:
+    """Return each visible worksheet's rows."""
+    import python_calamine as calamine
+
+    worksheets: dict[str, list[list[Any]]] = {}
+    try:
+        if content.startswith(b"PK"):
+            content = _prepare_archive(path, content)
+        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for listed in workbook.sheets_metadata:
+            if (listed.typ, listed.visible) != (
+                calamine.SheetTypeEnum.WorkSheet,
+                calamine.SheetVisibleEnum.Visible,
+            ):
+                continue
+            try:
+                sheet = workbook.get_sheet_by_name(listed.name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except calamine.MergedCellsNotSupported:
+                sheet, merged = workbook.get_sheet_by_name(listed.name, load_merged_cells=False), []
+            last_row, last_column = sheet.end or (0, 0)
+            _check_size(path, sum(map(len, worksheets.values())) + last_row + 1, last_column + 1)
+            # A failed formula must not pass for an empty cell, which would mean "no seizure".
+            records: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            worksheets[listed.name] = records
+            # Only the top row of a merged cell stores its value.
+            for (top, column), (bottom, _) in merged:
+                for below in records[top + 1 : bottom + 1]:
+                    below[column : column + 1] = records[top][column : column + 1]
+    except LabelError:
+        raise
+    except (calamine.CalamineError, *_ARCHIVE_ERRORS) as error:
+        raise LabelError(f"{path} can't be read as a workbook ({error}). Save it as XLSX or CSV.") from None
+    return worksheets
+
+
+def _prepare_archive(path: Path, content: bytes) -> bytes:
+    """Check a zipped workbook's size, and mark its uncalculated formulas, which calamine reads as empty."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise LabelError(f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
+        members = {
+            member.filename: archive.open(member).read(member.file_size) for member in archive.filelist
+        }
+    awaits_calculation = b'fullCalcOnLoad="1"' in members.get("xl/workbook.xml", b"")
+    for name in fnmatch.filter(members, _XLSX_SHEETS):
+        _check_extent(path, members[name])
+        members[name] = _XLSX_FORMULA.sub(lambda cell: _mark(cell, awaits_calculation), members[name])
+    if "content.xml" in members:
+        marked = rf'\1 office:value-type="string" office:string-value="{UNCALCULATED}"/>'
+        members["content.xml"] = _ODS_FORMULA.sub(marked.encode(), members["content.xml"])
+    prepared = io.BytesIO()
+    with zipfile.ZipFile(prepared, "w") as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(name), member)
+    return prepared.getvalue()
+
+
+def _check_extent(path: Path, worksheet: bytes) -> None:
+    # calamine allocates the whole rectangle around the filled cells, and aborts if that fails.
+    n_rows = n_columns = 0
+    for cell in _FILLED_CELL.finditer(worksheet):
+        column = reduce(lambda total, letter: 26 * total + letter - ord("@"), cell[1].upper(), 0)
+        n_rows, n_columns = max(n_rows, int(cell[2])), max(n_columns, column)
+        _check_size(path, n_rows, n_columns)
+
+
+def _mark(cell: re.Match[bytes], awaits_calculation: bool) -> bytes:
+    """Take a formula whose value is missing, empty or 0, and mark it unless that value is its result."""
+    # Excel stores the result "" as empty text. XlsxWriter stores 0 for all, and asks for a calculation.
+    is_result = (
+        not awaits_calculation if cell["zero"] else cell["stored"] and b't="str"' in cell["attributes"]
+    )
+    if is_result:
+        return cell[0]
+    prefix, attributes = cell["prefix"], re.sub(rb'\st="\w*"', b"", cell["attributes"])
+    return b'<%bc%b t="str"><%bv>%b</%bv></%bc>' % (
+        (prefix, attributes, prefix, UNCALCULATED.encode(), prefix, prefix)
+    )

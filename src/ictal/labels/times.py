@@ -1,11 +1,13 @@
-"""Times as people type them: numbers, spans such as 1:30, times of day and dates.
+"""Numbers, spans such as 1:30, times of day and dates, as people type them.
 
-Nothing here chooses between readings. A cell keeps them all, and the recording it belongs to decides.
+A cell may have several meanings. All are kept here, so that its recording can decide between them.
 """
 
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
@@ -13,7 +15,6 @@ from functools import lru_cache
 from dateutil import parser
 
 from ictal.events.clock import seconds_of_day
-from ictal.labels.numbers import possible_marks, read_number
 from ictal.labels.tables import Cell, cell_text
 
 UNITS_S = {
@@ -25,6 +26,11 @@ UNITS_S = {
 
 _MAX_LENGTH = 60
 _MAX_S = 1e10
+_HAS_ZONE = "has a time zone, and recordings have none. Give the recorder's time"
+_NUMBER = {
+    mark: re.compile(rf"\+?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:e[-+]?\d+)?")
+    for mark, group in (".,", ",.")
+}
 _QUANTITY = re.compile(r"([\d.,' ’]+?) ?([a-z]+)\.? ?")
 _COLONS = re.compile(r"(\d{1,5}):([0-5]?\d)(?::([0-5]?\d))?(?:[.,](\d+))?(?: ?(?:h|hrs|uhr))?")
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d{1,2})\.(\d\d)\.(\d\d)(?=( ?[ap]\.?m\.?)?$)")
@@ -38,19 +44,11 @@ class BadCellError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Notation:
-    """What a column's header says of its values.
-
-    Attributes
-    ----------
-    unit_s : float or None
-        Seconds in one unit of a plain number. None if that is in doubt.
-    two_parts : {"mm:ss", "hh:mm"} or None
-    times : {"elapsed", "clock"} or None
-    """
+    """What a column's header says of its values. None stands for what it leaves open."""
 
     unit_s: float | None = 1.0
-    two_parts: str | None = None
-    times: str | None = None
+    two_parts: str | None = None  # "mm:ss" or "hh:mm"
+    times: str | None = None  # "elapsed" or "clock"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,21 +61,42 @@ class Stamp:
     dates: tuple[date, ...] = ()
 
 
+def read_number(digits: str, preferred_mark: str) -> float | None:
+    """Return the number in unsigned, lower-case text. `preferred_mark` decides one such as 1.234."""
+    readings = (_with_mark(digits, mark) for mark in (preferred_mark, ".", ","))
+    return next((number for number in readings if number is not None), None)
+
+
+def possible_marks(digits: str) -> set[str]:
+    """Return the decimal marks under which text is a number: both for 1.234, and none for 12."""
+    if "." not in digits and "," not in digits:
+        return set()
+    return {mark for mark in ".," if _with_mark(digits, mark) is not None}
+
+
+# A cell is tried several times, and a column often repeats its values.
+@lru_cache(maxsize=1024)
+def _with_mark(digits: str, mark: str) -> float | None:
+    if _NUMBER[mark].fullmatch(digits):
+        with suppress(ValueError):
+            return float(re.sub(rf"[^\de+\-{mark}]", "", digits).replace(mark, "."))
+    return None
+
+
 def decimal_marks(cell: Cell) -> set[str]:
     """Return the decimal marks under which a cell holds a number: both for 1.234, and none for 12."""
-    return possible_marks(_plain(cell).rstrip("smihnecodur. ")) if isinstance(cell, str) else set()
+    return (
+        possible_marks(_plain(cell).lstrip("-").rstrip("smihnecodur. ")) if isinstance(cell, str) else set()
+    )
+
+
+def certain_marks(cells: Iterable[Cell]) -> set[str]:
+    """Return the decimal marks that numbers such as 12,5 leave in no doubt."""
+    return {mark for marks in map(decimal_marks, cells) if len(marks) == 1 for mark in marks}
 
 
 def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) -> Stamp:
-    """Return a time cell's readings.
-
-    Parameters
-    ----------
-    decimal_mark : {".", ","}
-        Decides a number such as 1.234, which can be read with either.
-    year : int
-        For a date that gives none.
-    """
+    """Read a time cell. `decimal_mark` decides a number such as 1.234, and `year` a date without one."""
     text = cell_text(cell)[:_MAX_LENGTH]
     if isinstance(cell, str):
         return _read_text(cell, notation, decimal_mark, year)
@@ -85,6 +104,8 @@ def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) 
         return _scaled(text, cell, notation.unit_s)
     if isinstance(cell, date):
         moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        if moment.tzinfo:
+            raise BadCellError(f"{text!r} {_HAS_ZONE}")
         if not 0 <= (moment - _WORKBOOK_EPOCH).days < 32:
             return Stamp(text, clock_s=seconds_of_day(moment), dates=(moment.date(),))
         cell = moment - _WORKBOOK_EPOCH
@@ -115,9 +136,7 @@ def read_dates(cell: Cell, *, year: int) -> tuple[date, ...]:
 
 
 def _plain(text: str) -> str:
-    return (
-        " ".join(unicodedata.normalize("NFKC", text).casefold().split()) if len(text) <= _MAX_LENGTH else ""
-    )
+    return "" if text[_MAX_LENGTH:] else " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _read_text(text: str, notation: Notation, decimal_mark: str, year: int) -> Stamp:
@@ -190,9 +209,7 @@ def _calendar(plain: str, year: int) -> tuple[tuple[date, ...], float | None]:
         except ValueError, ArithmeticError:
             continue
         if moment.tzinfo:
-            raise BadCellError(
-                f"{plain!r} has a time zone, and recordings have none. Give the recorder's time"
-            )
+            raise BadCellError(f"{plain!r} {_HAS_ZONE}")
         clock_s = seconds_of_day(moment)
         if moment == twin:
             dates.add(moment.date())
