@@ -21,7 +21,7 @@ class Constant(Stage, kind="constant"):
     needs: tuple[str, ...] = ()
     context_s = (0, 0)
 
-    def log_odds(self, excerpt, so_far):
+    def log_odds(self, given, so_far):
         return np.full(len(so_far), self.value[0])
 
     def missing_channels(self, channels):
@@ -32,11 +32,11 @@ class Constant(Stage, kind="constant"):
 class FarReaching(Stage, kind="far_reaching"):
     context_s = (30, 12)
 
-    def log_odds(self, excerpt, so_far):
-        start_s, stop_s = excerpt.start_s, excerpt.stop_s
-        samples_uv = excerpt.samples(start_s - 30, stop_s + 12)[0, ::128]
-        usual = excerpt.background(start_s - 30, stop_s - 30).quantile(0.5, [0])[0, 0]
-        later = excerpt.features(start_s + 12, stop_s + 12)[:, 0, 0]
+    def log_odds(self, given, so_far):
+        start_s, stop_s = given.start_s, given.stop_s
+        samples_uv = given.samples(start_s - 30, stop_s + 12)[0, ::128]
+        usual = given.background(start_s - 30, stop_s - 30).quantile(0.5, [0])[0, 0]
+        later = given.features(start_s + 12, stop_s + 12)[:, 0, 0]
         return (samples_uv[:-42] + samples_uv[42:]) / 100 + later - usual
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ictal.detection.tracking import EventRule
 from ictal.features.context import BACKGROUND_HISTORY_S
-from ictal.models.stage import Excerpt, Stage
+from ictal.models.stage import Stage, StageInput
 from ictal.models.step import Rows, Step
 from ictal.recipes.recipe import Recipe
 
@@ -96,17 +96,17 @@ def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
     return probabilities.reshape(rows.shape[:2], order="F" if rows.flags.f_contiguous else "C")
 
 
-def predict(recipe: Recipe, step: Step, excerpt: Excerpt, stages: Sequence[Stage] = ()) -> Predictions:
-    """Predict the excerpt's seconds with the recipe's classifier, and add the log-odds of `stages`."""
-    start_s, stop_s, channels = excerpt.start_s, excerpt.stop_s, excerpt.channels
+def predict(recipe: Recipe, step: Step, given: StageInput, stages: Sequence[Stage] = ()) -> Predictions:
+    """Predict the input's seconds with the recipe's classifier, and add the log-odds of `stages`."""
+    start_s, stop_s, channels = given.start_s, given.stop_s, given.channels
     n_seconds = stop_s - start_s
     top_channels = np.full((n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
-    if np.isnan(excerpt.features(start_s, stop_s)[:, :, 0]).all():
+    if np.isnan(given.features(start_s, stop_s)[:, :, 0]).all():
         return Predictions(np.full(n_seconds, np.nan, dtype=np.float32), top_channels)
     first_s = start_s - recipe.history_s
-    features = excerpt.features(first_s, stop_s + recipe.future_s)
+    features = given.features(first_s, stop_s + recipe.future_s)
     wanted = np.arange(recipe.row_context_s[0], len(features) - recipe.row_context_s[1])
-    held = excerpt.held_background and excerpt.held_background.held_for(len(wanted))
+    held = given.held_background and given.held_background.held_for(len(wanted))
     rows = recipe.rows(features, first_s, wanted, channels, held)
     probabilities = score_rows(step, rows)
     if probabilities.shape[1] == len(channels):
@@ -116,6 +116,6 @@ def predict(recipe: Recipe, step: Step, excerpt: Excerpt, stages: Sequence[Stage
         top_channels[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)
     log_odds = recipe.log_odds(probabilities).astype(np.float32)
     for stage in stages:
-        added = stage.log_odds(excerpt, log_odds).astype(np.float32)
+        added = stage.log_odds(given, log_odds).astype(np.float32)
         log_odds = np.where(np.isfinite(added), log_odds + added, log_odds)
     return Predictions(log_odds, top_channels)

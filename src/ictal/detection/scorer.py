@@ -12,7 +12,7 @@ from ictal.detection.prediction import Model, Predictions, predict, seconds_per_
 from ictal.detection.tracking import EventTracker
 from ictal.errors import IctalWarning
 from ictal.events.event import Event
-from ictal.models.stage import Excerpt, Stage
+from ictal.models.stage import Stage, StageInput
 from ictal.parallel import map_threads
 from ictal.recordings.montage import Montage
 
@@ -105,8 +105,8 @@ class Scorer:
         context_s = self._history_s + self._future_s
         model, extractor, channels = self._model, self.extractor, self.extractor.channels
 
-        def excerpt(subject: slice, start: int, stop: int) -> Excerpt:
-            return Excerpt(
+        def stage_input(subject: slice, start: int, stop: int) -> StageInput:
+            return StageInput(
                 known_features=features[:, subject],
                 first_s=self._scored_s - self._history_s,
                 start_s=self._scored_s + start,
@@ -117,7 +117,7 @@ class Scorer:
 
         def predict_span(span: tuple[int, int]) -> list[Predictions]:
             return [
-                predict(model.recipe, model.step, excerpt(subject, *span), stages)
+                predict(model.recipe, model.step, stage_input(subject, *span), stages)
                 for subject, stages in zip(self._subjects, self._stages, strict=True)
             ]
 

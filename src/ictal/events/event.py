@@ -12,6 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Kind = Literal["seizure", "ignore", "rejected"]
+Side = Literal["left", "right", "bilateral", "unclear"]
+
+PROLONGED_S = 300
+"""A seizure that lasts longer than five minutes may be status epilepticus."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,11 +28,13 @@ class Event:
         An `ignore` span is left out of training and scoring. A `rejected` one is a false alarm that a
         reviewer turned down: background that training always keeps.
     label : str
-        A seizure's type or grade, as typed.
+        A seizure's type or grade, as typed; or why a detector could not judge an `ignore` span.
     confidence : float or None
         The detector's highest probability during the event.
     channels : tuple of str
         The channels that carry the event, strongest first.
+    side : {"left", "right", "bilateral", "unclear"}
+        The side of the head on which a detected seizure starts.
     """
 
     onset_s: float
@@ -37,6 +43,7 @@ class Event:
     label: str = ""
     confidence: float | None = None
     channels: tuple[str, ...] = ()
+    side: Side = "unclear"
 
     def __post_init__(self) -> None:
         if not 0 <= self.onset_s < math.inf:
@@ -47,6 +54,11 @@ class Event:
     @property
     def end_s(self) -> float:
         return self.onset_s + self.duration_s
+
+    @property
+    def prolonged(self) -> bool:
+        """Whether this is a seizure of more than five minutes."""
+        return self.kind == "seizure" and self.duration_s > PROLONGED_S
 
 
 def of_kind(events: Iterable[Event], kind: Kind) -> list[Event]:

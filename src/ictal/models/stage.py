@@ -16,7 +16,7 @@ from ictal.features.context import Background, Series
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Excerpt:
+class StageInput:
     """The seconds to score, from `start_s` to `stop_s` on the recording's clock, and what lies around them.
 
     NaN marks a channel that is missing or holds no EEG.
@@ -55,7 +55,7 @@ class Excerpt:
         They are read and resampled again on each call, so a stage asks only for those that it needs.
         """
         if self.read_montage is None:
-            raise ValueError("This model reads samples, and the excerpt holds only features.")
+            raise ValueError("This model reads samples, and its input holds only features.")
         return self.read_montage(start_s, stop_s)
 
 
@@ -81,10 +81,10 @@ class Stage(ABC):
         """Seconds before and after a scored second whose features, background or samples are read."""
 
     @abstractmethod
-    def log_odds(self, excerpt: Excerpt, so_far: Series) -> NDArray[np.floating[Any]]:
+    def log_odds(self, given: StageInput, so_far: Series) -> NDArray[np.floating[Any]]:
         """Return what to add to `so_far`, the earlier stages' sum for each second. NaN adds nothing.
 
-        A second's result must have the same bits wherever the excerpt starts and stops.
+        A second's result must have the same bits wherever the input starts and stops.
         """
 
     def missing_channels(self, channels: Sequence[str]) -> tuple[str, ...]:

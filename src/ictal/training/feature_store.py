@@ -17,7 +17,7 @@ from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, sec
 from ictal.detection.result import Detection
 from ictal.detection.tracking import find_events
 from ictal.labels.record import Record
-from ictal.models import stage
+from ictal.models.stage import StageInput
 from ictal.models.step import Step
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
@@ -87,10 +87,10 @@ class StoredFeatures(Excerpt):
         for start, stop in self.chunks():
             first_s = start - self.recipe.history_s
             features = self.features(first_s, stop + self.recipe.future_s)
-            excerpt = stage.Excerpt(
+            given = StageInput(
                 known_features=features, first_s=first_s, start_s=start, stop_s=stop, channels=self.channels
             )
-            log_odds[start:stop], top_channels[start:stop] = predict(self.recipe, step, excerpt)
+            log_odds[start:stop], top_channels[start:stop] = predict(self.recipe, step, given)
         return Predictions(log_odds, top_channels)
 
 
