@@ -8,6 +8,8 @@ from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
+TEXT_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
 _TOKEN_BYTES = 6
 _SCRATCH_PATTERN = f".{'[0-9a-f]' * 2 * _TOKEN_BYTES}.part"
 
@@ -44,6 +46,15 @@ def clearing_abandoned(folders: Iterable[Path]) -> Iterator[None]:
         with suppress(OSError):
             if scratch.stat().st_mtime_ns == written_ns:
                 scratch.unlink()
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a small file that was saved as UTF-8, UTF-16 or Windows-1252."""
+    from chardet import detect
+
+    content = path.read_bytes()
+    encoding = detect(content, include_encodings=TEXT_ENCODINGS)["encoding"]
+    return content.decode(encoding or "utf-8", errors="replace")
 
 
 def write_text(path: Path, text: str) -> None:

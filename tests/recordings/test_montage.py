@@ -102,6 +102,8 @@ def test_a_pair_needs_one_reference():
         Derivation("F3-C3", 0, 1),
         Derivation("C4-P4", 4, 5),
         Derivation("Fz-Cz", 6, None),
+        Derivation("F4-LE", 3, None),
+        Derivation("P3-A1", 2, None),
     )
 
 

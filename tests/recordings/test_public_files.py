@@ -81,7 +81,7 @@ def test_a_discontinuous_file_has_its_records_at_their_stamped_times(real_data):
 
 @pytest.mark.parametrize(
     ("folder", "n_pairs"),
-    [("chbmit", 18), ("siena", 14), ("background/children", 18), ("background/guinea_bissau", 6)],
+    [("chbmit", 18), ("siena", 14), ("background/children", 18), ("background/guinea_bissau", 12)],
 )
 def test_every_real_clip_gives_the_pairs_that_its_electrodes_allow(real_data, folder, n_pairs):
     paths = find_recordings(real_data / folder)

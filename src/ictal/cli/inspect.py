@@ -1,6 +1,7 @@
 """`ictal inspect`: what a folder holds, and what stands in the way of using it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +36,7 @@ def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
     """List recordings, their labels and their problems.
 
     One row for each file: its length, channels, rates, units and gaps, the montage that `detect` would use,
-    and its seizures.
+    and its seizures. Below the table, the channels that are not used, and why.
     """
     from ictal.datasets.overview import list_files
     from ictal.datasets.reading import open_study
@@ -49,6 +50,8 @@ def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
         click.echo("[\n" + ",\n".join(json.dumps(overview.as_json()) for overview in overviews) + "\n]")
     else:
         show_table(_COLUMNS, (row for overview in overviews for row in _rows(overview, len(paths) > 1)))
+        for paragraph in _channel_paragraphs(overviews):
+            say(f"\n{paragraph}")
         say(f"\n{_summary(overviews)}")
     for overview in overviews:
         if overview.obstacle:
@@ -78,10 +81,28 @@ def _rows(overview: Overview, shows_path: bool) -> Iterable[Sequence[str]]:
             ",".join(dict.fromkeys(f"{channel.rate_hz:g}" for channel in recording.channels)),
             ",".join(dict.fromkeys(channel.unit or "?" for channel in recording.channels)),
             f"{len(overview.gaps)} ({_seconds(b - a for a, b in overview.gaps)})" if overview.gaps else "0",
-            ",".join(record.channels) if record.channels else overview.montage_summary,
+            ",".join(record.channels) if record.channels else overview.channels.summary,
             tally if record.is_labelled else "-",
             "bad labels" if overview.error else record.label_source or "unlabelled",
         )
+
+
+def _channel_paragraphs(overviews: Sequence[Overview]) -> Iterable[str]:
+    """Describe each set of channels once, unless all are used just as the table says."""
+    names = defaultdict(list)
+    for overview in overviews:
+        names[overview.channels].append(overview.file.name)
+    alike: dict[str, list[str]] = defaultdict(list)
+    for use, files in names.items():
+        unused = defaultdict(list)
+        for label, reason in use.unused:
+            unused[reason].append(label)
+        lines = [f"  not used ({reason}): {', '.join(labels)}" for reason, labels in unused.items()]
+        if lines or "+" in use.summary:
+            alike["\n".join([f"  used: {', '.join(use.used) or 'none'}", *lines])] += files
+    for text, files in alike.items():
+        others = f" and {count(len(files) - 1, 'other file')}" * (len(files) > 1)
+        yield f"Channels of {files[0]}{others}\n{text}"
 
 
 def _seconds(durations_s: Iterable[float]) -> str:

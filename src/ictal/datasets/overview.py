@@ -1,7 +1,7 @@
 """What a user wants to know of a file before using it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,11 +10,41 @@ from ictal.errors import RecordingError
 from ictal.events.clock import format_moment
 from ictal.events.event import Event, Kind, of_kind
 from ictal.labels.record import Record
-from ictal.recordings.montage import DOUBLE_BANANA, Derivation, eeg_montage, scalp_montage
-from ictal.recordings.recording import Recording
+from ictal.recordings.montage import (
+    DOUBLE_BANANA,
+    available_montage,
+    default_montage,
+    naming_of,
+    scalp_montage,
+    used_indices,
+    why_unused,
+)
+from ictal.recordings.recording import Channel, Recording
 
-# The files of a study share a few montages.
-_scalp_montage = lru_cache(maxsize=256)(scalp_montage)
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ChannelUse:
+    """What becomes of a file's channels. Files with the same channels share one.
+
+    Attributes
+    ----------
+    montage : tuple of str
+        The signals that the bundled model would judge.
+    summary : str
+        A few words on that montage.
+    used : tuple of str
+        The signals that are used: that montage or, where it is empty, what `train` would take.
+    indices : tuple of int
+        The channels that they read.
+    unused : tuple of (str, str)
+        The label of each other channel, and why it is not used.
+    """
+
+    montage: tuple[str, ...] = ()
+    summary: str = ""
+    used: tuple[str, ...] = ()
+    indices: tuple[int, ...] = ()
+    unused: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +55,16 @@ class Overview:
     ----------
     records : tuple of Record
         One for each subject in the file; none if it can't be read.
-    montage : tuple of str
-        The signals that the bundled model would judge.
+    channels : ChannelUse
     gaps : tuple of (float, float)
         The stretches that were not recorded, in seconds.
     obstacle : str or None
-        Why those signals can't be read as microvolts, such as a missing unit.
+        Why the used signals can't be read as microvolts, such as a missing unit.
     """
 
     file: Record | Unreadable
     records: tuple[Record, ...] = ()
-    montage: tuple[str, ...] = ()
+    channels: ChannelUse = field(default_factory=ChannelUse)
     gaps: tuple[tuple[float, float], ...] = ()
     obstacle: str | None = None
 
@@ -51,16 +80,6 @@ class Overview:
     @property
     def error(self) -> str | None:
         return self.file.error if isinstance(self.file, Unreadable) else self.file.label_error
-
-    @property
-    def montage_summary(self) -> str:
-        if not self.montage:
-            return "no scalp EEG"
-        return (
-            f"{len(self.montage)}/{len(DOUBLE_BANANA)} pairs"
-            if self.montage[0] in DOUBLE_BANANA
-            else f"{len(self.montage)} as stored"
-        )
 
     @property
     def seizures(self) -> list[tuple[str, Event]] | None:
@@ -87,7 +106,9 @@ class Overview:
             if recording
             else None,
             "gaps": [{"onset_s": start_s, "duration_s": stop_s - start_s} for start_s, stop_s in self.gaps],
-            "montage": self.montage,
+            "montage": self.channels.montage,
+            "used": self.channels.used,
+            "unused": [{"label": label, "reason": reason} for label, reason in self.channels.unused],
             "warning": self.obstacle,
         }
 
@@ -119,29 +140,45 @@ def list_files(study: Study) -> list[Overview]:
 
 
 def _overview_of(records: list[Record]) -> Overview:
-    """Work out a file's montage and gaps, and try one sample of that montage."""
     recording = records[0].recording
-    montage = _scalp_montage(recording.labels)
+    owned = tuple(name for record in records for name in record.channels or ())
+    use = _channel_use(recording.channels, recording.bad_channels, owned)
     gaps = tuple((before[1], after[0]) for before, after in pairwise(recording.spans))
-    used = montage or eeg_montage(recording.channels)
-    return Overview(
-        records[0],
-        tuple(records),
-        tuple(derivation.name for derivation in montage),
-        gaps,
-        _obstacle(recording, used),
-    )
-
-
-def _obstacle(recording: Recording, montage: tuple[Derivation, ...]) -> str | None:
-    by_rate: dict[float, set[int]] = defaultdict(set)
-    for derivation in montage:
-        for index in (derivation.plus, derivation.minus):
-            if index is not None:
-                by_rate[recording.channels[index].rate_hz].add(index)
     try:
-        for indices in by_rate.values():
-            recording.read_samples(sorted(indices), 0, 1)
+        recording.check_scales(use.indices)
     except RecordingError as error:
-        return str(error)
-    return None
+        return Overview(records[0], tuple(records), use, gaps, str(error))
+    return Overview(records[0], tuple(records), use, gaps)
+
+
+@lru_cache(maxsize=256)
+def _channel_use(
+    channels: tuple[Channel, ...], bad: tuple[Channel, ...], owned: tuple[str, ...]
+) -> ChannelUse:
+    """`owned` names the channels that a sheet gives to the subjects of a shared file."""
+    naming = naming_of(channels)
+    scalp = () if naming.has_too_little_scalp else scalp_montage(channels)
+    used = available_montage(channels, owned) or scalp or default_montage(channels)
+    indices = used_indices(used)
+    reasons = why_unused(channels, used)
+    if owned:
+        reasons = [reason and "the labels give it to no subject" for reason in reasons]
+    n_pairs = sum(derivation.name in DOUBLE_BANANA for derivation in scalp)
+    if n_pairs:
+        summary = f"{n_pairs}/{len(DOUBLE_BANANA)} pairs" + f" + {len(scalp) - n_pairs}" * (
+            len(scalp) > n_pairs
+        )
+    elif scalp:
+        summary = f"{len(scalp)} as stored"
+    else:
+        summary = f"{naming.roles.count('contact')} contacts" if "scalp" in naming.roles else "no scalp EEG"
+    return ChannelUse(
+        montage=tuple(derivation.name for derivation in scalp),
+        summary=summary,
+        used=tuple(derivation.name for derivation in used),
+        indices=tuple(sorted(indices)),
+        unused=(
+            *((label, reason) for label, reason in zip(naming.labels, reasons, strict=True) if reason),
+            *((channel.label, "marked as bad") for channel in bad),
+        ),
+    )

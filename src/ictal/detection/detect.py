@@ -64,7 +64,7 @@ def detect_continued(
     """Detect in a recording that earlier files may lead into. `progress` is told seconds done, and in all."""
     recording, n_seconds = source.recording, source.n_seconds
     try:
-        montage = detector.montage(recording.labels, channels)
+        montage = detector.montage(recording.channels, channels)
         rates_hz = [channel.rate_hz for channel in recording.channels]
         scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s)
     except ChannelError as error:

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ictal.detection.channels import as_names, recipe_scalp_montage
-from ictal.detection.extraction import MIN_RATE_HZ
+from ictal.detection.channels import as_names, detection_montage
 from ictal.detection.prediction import Calibration, Model
 from ictal.detection.stream import Stream
 from ictal.detection.tracking import EventRule
@@ -17,7 +16,8 @@ from ictal.models.file import StoredModel, damaged, pack_model, read_model, writ
 from ictal.models.step import Rows
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import check_step, count_features
-from ictal.recordings.montage import Montage, available_montage, named_montage
+from ictal.recordings.channel_names import Channels
+from ictal.recordings.montage import MIN_RATE_HZ, Montage, named_montage
 from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
 
 BUNDLED_PATH = Path(__file__).parent.parent / "models" / "bundled.ictal"
@@ -128,7 +128,7 @@ class Detector(Model):
             self if threshold is None else replace(self, rule=replace(self.rule, threshold=float(threshold)))
         )
 
-    def montage(self, labels: Sequence[str], channels: str | Sequence[str] | None = None) -> Montage:
+    def montage(self, labels: Channels, channels: str | Sequence[str] | None = None) -> Montage:
         """Return the signals to score in a recording with these labels: `channels`, or the model's choice."""
         chosen = as_names(channels)
         if self.recipe.layout != "per_channel" and not self.separate_channels:
@@ -141,14 +141,7 @@ class Detector(Model):
             return montage
         if chosen:
             return named_montage(labels, chosen)
-        scalp = recipe_scalp_montage(self.recipe, labels) if self.any_scalp else ()
-        if montage := scalp or available_montage(labels, self.channels):
-            return montage
-        known = " or ".join(["a scalp channel"] * self.any_scalp + list(self.channels))
-        raise ChannelError(
-            f"the model needs {known}, and the recording has {', '.join(labels)}. Name the EEG channels with "
-            "--channels, or make a model for them with `ictal train`."
-        )
+        return detection_montage(labels, self.recipe, self.channels, any_scalp=self.any_scalp)
 
     def stream(
         self,

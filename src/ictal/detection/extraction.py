@@ -16,10 +16,9 @@ from ictal.errors import ChannelError, RecordingError
 from ictal.features.resampling import design_resampler
 from ictal.features.windows import blank_dead_seconds, cut_windows, second_edges
 from ictal.recipes.recipe import Recipe, count_features
-from ictal.recordings.montage import Derivation
+from ictal.recordings.montage import MIN_RATE_HZ, Derivation
 from ictal.recordings.recording import Recording
 
-MIN_RATE_HZ = 50
 _SAMPLES_PER_CHUNK = 1_400_000
 _MAX_CHUNK_S = 3600
 

@@ -18,7 +18,8 @@ from ictal.errors import ChannelError, RecordingError
 from ictal.events.event import Event
 from ictal.recordings.edf import EdfRecording
 from ictal.recordings.edf_header import IncompleteFileError
-from ictal.recordings.recording import Recording, check_unit
+from ictal.recordings.recording import Recording
+from ictal.units import check_unit
 
 POLL_S = 0.2
 _CHUNK_S = 60

@@ -3,13 +3,10 @@
 import io
 import os
 import re
-import stat
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +14,7 @@ from numpy.typing import NDArray
 from ictal.errors import ChannelError, RecordingError
 from ictal.recordings.edf_header import ANONYMOUS_DATE, Header, IncompleteFileError, Signal, decode_text
 from ictal.recordings.recording import Annotation, Channel, Recording
+from ictal.recordings.storage import Run, open_file, stored_pieces
 
 MAX_GAPS = 50_000
 
@@ -36,36 +34,8 @@ _TIMED_TEXTS = re.compile(
 _ONLY_A_TIME = re.compile(rb"(?:[+-][\d.]+\x14\x14)?\0*")
 
 
-class Run(NamedTuple):
-    """Data records that follow each other without a gap."""
-
-    start_s: float
-    first_record: int
-    n_records: int
-
-
-@contextmanager
-def open_file(path: Path, name: str) -> Iterator[io.BufferedReader]:
-    """Open a file to read, turning the system's errors into ones that call it `name`."""
-    try:
-        # Opening a pipe would wait for ever.
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise RecordingError(f"{name} is not a file. Name one recording.")
-        # With a tiny buffer a look at one time stamp reads no samples, and long reads bypass it.
-        with path.open("rb", buffering=64) as file:
-            yield cast("io.BufferedReader", file)
-    except OSError as error:
-        raise RecordingError(f"{name} can't be read: {error.strerror or error}.") from error
-
-
 class EdfRecording(Recording):
-    """The whole data records that a file holds when it is opened, whatever its header claims.
-
-    Attributes
-    ----------
-    discrepancy : str or None
-        How the file's length differs from its header's claim, if it does.
-    """
+    """The whole data records that a file holds when it is opened, whatever its header claims."""
 
     def __init__(self, path: Path, unit: str | None = None) -> None:
         self.name = str(path)
@@ -128,6 +98,10 @@ class EdfRecording(Recording):
         last = self._runs[-1]
         return round(last.start_s * rate_hz) + last.n_records * round(rate_hz * self._header.record_s)
 
+    def check_scales(self, indices: Sequence[int]) -> None:
+        for index in indices:
+            self._gain_uv(index)
+
     def _gain_uv(self, index: int) -> float:
         signal = self._header.signals[index]
         if signal.gain is None:
@@ -157,22 +131,10 @@ class EdfRecording(Recording):
         """Copy stored numbers into `out` and NaN into its gaps, yielding each part as it is filled."""
         signals = [self._header.signals[index] for index in indices]
         rate_hz, per_record = self.channels[indices[0]].rate_hz, signals[0].n_samples
-        stop, n_done = start + out.shape[1], 0
-        first_run = bisect_right(self._runs, start, key=lambda run: round(run.start_s * rate_hz)) - 1
         with open_file(self._absolute_path, self.name) as file:
             copier = _RecordCopier(file, self._header, signals, self.name)
-            for position in range(first_run, len(self._runs)):
-                run = self._runs[position]
-                run_start = round(run.start_s * rate_hz)
-                if run_start >= stop:
-                    break
-                first, last = max(start, run_start), min(stop, run_start + run.n_records * per_record)
-                if first < last:
-                    out[:, n_done : first - start] = np.nan
-                    n_done = last - start
-                    stored_start = run.first_record * per_record + first - run_start
-                    yield from copier.copy(out[:, first - start : n_done], stored_start)
-        out[:, n_done:] = np.nan
+            for piece, stored_start in stored_pieces(out, start, self._runs, rate_hz, per_record=per_record):
+                yield from copier.copy(piece, stored_start)
 
 
 class _RecordCopier:

@@ -1,23 +1,26 @@
 """Finding recordings in a folder, and opening them."""
 
-import io
 import os
-import threading
+import re
 import warnings
-from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from ictal.errors import IctalWarning, OptionError, RecordingError
 from ictal.files import PathLike
-from ictal.recordings.edf import EdfRecording, open_file
+from ictal.recordings.bids import with_bids_channels
+from ictal.recordings.edf import EdfRecording
 from ictal.recordings.edf_header import Header, begins_as_edf
-from ictal.recordings.recording import MneRecording, Recording, check_unit, mne_errors
+from ictal.recordings.persyst import PersystRecording
+from ictal.recordings.recording import MneRecording, Recording, mne_errors
+from ictal.recordings.storage import open_file
+from ictal.units import check_unit
 
 EDF_SUFFIXES = (".edf", ".bdf", ".rec")
 MNE_SUFFIXES = (".vhdr", ".set", ".lay", ".fif", ".fif.gz", ".gdf", ".eeg", ".cnt", ".cdt", ".nedf", ".ns3")
 
-_STDOUT_LOCK = threading.Lock()
+# MNE names the later parts of a split FIF night-1.fif or, for BIDS, night_split-02_eeg.fif.
+_LATER_FIF_PART = re.compile(r"(?i)(.*)(?:-[1-9]\d*(\.fif|\.gz)|_split-(?!01_)\d+(_[^_]*\.(?:fif|gz)))")
 
 
 def read(path: PathLike, *, unit: str | None = None) -> Recording:
@@ -26,8 +29,9 @@ def read(path: PathLike, *, unit: str | None = None) -> Recording:
     Parameters
     ----------
     path : path
-        An EDF, EDF+ or BDF file, whatever its extension. With the `mne` extra, also BrainVision, EEGLAB,
-        Persyst, FIF, GDF, Nihon Kohden and others, by their extensions.
+        An EDF, EDF+ or BDF file, whatever its extension, or a Persyst `.lay`. With the `mne` extra, also
+        BrainVision, EEGLAB, FIF, GDF, Nihon Kohden and others, by their extensions. Channels that a BIDS
+        `channels.tsv` marks as bad are left out.
     unit : {"uV", "mV", "V", "nV"}, optional
         The unit of channels whose header gives none, or one that is unknown.
 
@@ -43,15 +47,30 @@ def read(path: PathLike, *, unit: str | None = None) -> Recording:
     """
     check_unit(unit)
     path = Path(path)
-    if path.name.lower().endswith(MNE_SUFFIXES) and _is_foreign(path):
-        return _read_with_mne(_brainvision_header(path) or path, unit)
-    recording = EdfRecording(path, unit)
-    if recording.discrepancy:
-        warnings.warn(recording.discrepancy, IctalWarning, stacklevel=2)
-    return recording
+    recording: Recording
+    if not (path.name.lower().endswith(MNE_SUFFIXES) and _is_foreign(path)):
+        recording = EdfRecording(path, unit)
+        if recording.discrepancy:
+            warnings.warn(recording.discrepancy, IctalWarning, stacklevel=2)
+    elif path.suffix.lower() == ".lay":
+        recording = PersystRecording(path)
+    elif first := _first_fif_part(path):
+        raise RecordingError(f"{path} is a later part of {first.name}, which is read whole. Give only that.")
+    else:
+        path = _brainvision_header(path) or path
+        with mne_errors(str(path)):
+            recording = MneRecording(_read_raw(path), path, unit)
+        if path.suffix.lower() == ".eeg" and not (names := path.with_suffix(".21E")).exists():
+            message = f"{path}: there is no {names.name}, so its channels get Nihon Kohden's default names."
+            warnings.warn(
+                f"{message} If electrodes were plugged in elsewhere, they are wrong.",
+                IctalWarning,
+                stacklevel=2,
+            )
+    return with_bids_channels(recording, path)
 
 
-def _read_with_mne(path: Path, unit: str | None) -> Recording:
+def _read_raw(path: Path) -> Any:
     """Open a file with MNE, without loading its samples where the format allows."""
     try:
         import mne
@@ -59,12 +78,13 @@ def _read_with_mne(path: Path, unit: str | None) -> Recording:
         raise RecordingError(
             f'{path} is not EDF or BDF, so it needs MNE: pip install "ictal[mne]", or export it as EDF.'
         ) from error
-    with mne_errors(str(path)), ExitStack() as stack:
-        # MNE's Persyst reader prints remarks on the patient's birth date, which ictal has no use for.
-        if path.suffix.lower() == ".lay":
-            stack.enter_context(_STDOUT_LOCK)
-            stack.enter_context(redirect_stdout(io.StringIO()))
-        return MneRecording(mne.io.read_raw(path.absolute(), verbose="error"), path, unit)
+    with mne_errors(str(path)):
+        reader = mne.io.read_raw
+        if path.suffix.lower() == ".cnt":
+            # Two makers use this extension. `read_raw` tries both readers, and hides why they failed.
+            with path.open("rb") as file:
+                reader = mne.io.read_raw_ant if file.read(4) in (b"RIFF", b"RF64") else mne.io.read_raw_cnt
+        return reader(path.absolute(), verbose="error")
 
 
 def as_recording(source: PathLike | Recording | Any, *, unit: str | None = None) -> Recording:
@@ -104,13 +124,31 @@ def _is_recording(path: Path) -> bool:
     name = path.name.lower()
     if name.endswith("_annotations.edf"):
         return not _holds_only_annotations(path)
-    return name.endswith(EDF_SUFFIXES + MNE_SUFFIXES) and not _brainvision_header(path)
+    if name.endswith(MNE_SUFFIXES):
+        return not _brainvision_header(path) and not _first_fif_part(path)
+    return name.endswith(EDF_SUFFIXES)
 
 
 def _brainvision_header(path: Path) -> Path | None:
     """Return the header beside BrainVision's samples, which share their extension with Nihon Kohden's."""
     header = path.with_suffix(".vhdr")
     return header if path.suffix.lower() == ".eeg" and header.is_file() else None
+
+
+def _first_fif_part(path: Path) -> Path | None:
+    """Return the file that this one continues, if it is a later part of a split FIF."""
+    if not (parts := _LATER_FIF_PART.fullmatch(path.name)):
+        return None
+    first = path.with_name(parts[1] + (parts[2] or f"_split-01{parts[3]}"))
+    try:
+        # Only the first part can tell: rat-1.fif beside rat.fif may be another recording.
+        return (
+            first
+            if first.is_file() and path.name in (one.name for one in _read_raw(first).filenames)
+            else None
+        )
+    except RecordingError:
+        return None
 
 
 def _is_foreign(path: Path) -> bool:

@@ -2,13 +2,12 @@
 
 import hashlib
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,42 +15,39 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ictal.errors import ChannelError, IctalError, OptionError, RecordingError
+from ictal.units import microvolts_per, require_microvolts
 
 MAX_CHANNELS = 4096
 MAX_RATE_HZ = 100_000
 MAX_DAYS = 400
 MAX_DAYS_OF_GAPS = 60
 
+INTRACRANIAL = frozenset({"SEEG", "ECOG", "DBS", "IEEG"})
+# Programs give these types to any channel that they know nothing about.
+_VAGUE_TYPES = frozenset({"EEG", "MISC", "OTHER", "BIO", "CSD", "AUX", "EXG", "UNKNOWN"})
+
 _FINGERPRINT_PLACES = 32
 _FINGERPRINT_CHANNELS = 32
 _FINGERPRINT_SAMPLES = 128
 _FINGERPRINT_READ = 16_384
 
-# Casefolding turns the micro sign into a Greek mu. The last two are mu from DOS and from Shift JIS.
-_MICRO = ("u", "\u03bc", "mu", "micro", "\xe6", "\x83\xea")
-_PREFIX_UV = {"": 1e6, "m": 1e3, "milli": 1e3, "n": 1e-3, "nano": 1e-3} | dict.fromkeys(_MICRO, 1.0)
-_VOLTS = re.compile(r"(.*?) ?v(?:olts?)?")
-
-
-def microvolts_per(unit: str) -> float | None:
-    """Return how many microvolts one `unit` is, or None if it is not a known voltage."""
-    spelt = _VOLTS.fullmatch(unit.strip().casefold())
-    return _PREFIX_UV.get(spelt[1]) if spelt else None
-
-
-def check_unit(unit: str | None) -> None:
-    """Refuse a user's unit that is not a voltage."""
-    if unit is not None and microvolts_per(unit) is None:
-        raise OptionError(f"The unit must be uV, mV, V or nV, got {unit!r}.")
-
 
 @dataclass(frozen=True, slots=True)
 class Channel:
-    """One signal, with its label and unit as the file gives them."""
+    """One signal, with its label and unit as the file gives them.
+
+    `type` is empty unless MNE, BIDS or a live stream says that the channel is SEEG, ECG or the like.
+    """
 
     label: str
     rate_hz: float
     unit: str
+    type: str = ""
+
+
+def channel_type(stated: str) -> str:
+    """Return a type as `Channel` holds it."""
+    return "" if stated.upper() in _VAGUE_TYPES else stated.upper()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +71,8 @@ class Recording(ABC):
         What messages call the recording.
     channels : tuple of Channel
     labels : tuple of str
+    bad_channels : tuple of Channel
+        Those that are left out because MNE or a BIDS `channels.tsv` marks them as bad.
     spans : tuple of (float, float)
         The stretches that were recorded, in seconds from the first sample.
     duration_s : float
@@ -83,7 +81,11 @@ class Recording(ABC):
         When the first sample was taken. None if the date is invalid or anonymised.
     start_time : time or None
         The first sample's time of day, which may be known without the date.
+    discrepancy : str or None
+        How the file's length differs from its header's claim, if it does.
     """
+
+    discrepancy: str | None = None
 
     def __init__(
         self,
@@ -95,11 +97,13 @@ class Recording(ABC):
         start: datetime | None = None,
         start_time: time | None = None,
         unit: str | None = None,
+        bad_channels: Sequence[Channel] = (),
     ) -> None:
         self.path = path
         self.name = name
         self.channels = tuple(channels)
         self.labels = tuple(channel.label for channel in channels)
+        self.bad_channels = tuple(bad_channels)
         self.spans = tuple(spans)
         self.duration_s = self.spans[-1][1]
         self.start = start
@@ -141,6 +145,11 @@ class Recording(ABC):
             f"{self.name}: channel {channel.label!r} has {found}. Say which it is with --unit uV, mV, V or "
             "nV (`unit=` in Python)."
         )
+
+    def check_scales(self, indices: Sequence[int]) -> None:
+        """Raise `ChannelError` if one of these channels can't be turned into microvolts."""
+        for index in indices:
+            self._microvolts_per_unit(index)
 
     def count_samples(self, rate_hz: float) -> int:
         """Return the length, gaps included, of the channels that have this rate."""
@@ -238,7 +247,7 @@ class Recording(ABC):
         Parameters
         ----------
         signal_uv : array of shape (n_channels, n_samples)
-            Microvolts. NaN marks samples that were not recorded.
+            Microvolts; values as small as those of EEG in volts are refused. NaN marks what was not recorded.
         rate_hz : float
         labels : sequence of str
             One for each row.
@@ -268,6 +277,7 @@ class _ArrayRecording(Recording):
             )
         if not 0 < rate_hz < math.inf:
             raise OptionError(f"rate_hz must be positive and finite, got {rate_hz}.")
+        require_microvolts(self._signal_uv, "signal_uv")
         super().__init__(
             name="the array",
             channels=[Channel(name, float(rate_hz), "uV") for name in names],
@@ -290,7 +300,19 @@ class MneRecording(Recording):
         self._raw, info = raw, raw.info
         self._picks = [pick for pick, label in enumerate(raw.ch_names) if label not in info["bads"]]
         rate_hz = float(info["sfreq"])
+        types = raw.get_channel_types()
         in_volts = [ch["unit"] == FIFF.FIFF_UNIT_V and ch["kind"] != FIFF.FIFFV_STIM_CH for ch in info["chs"]]
+        self._block_edges = []
+        if type(raw).__name__ == "RawNihon":
+            # MNE scales every channel to volts, but takes any name with a Z, such as CZ, to have no unit.
+            in_volts = [kind != "stim" for kind in types]
+            # It fails on a read across the edge of a data block, which it marks half a sample early.
+            edges_s = raw.annotations.onset[raw.annotations.description == "EDGE boundary"] - raw.first_time
+            self._block_edges = [math.ceil(edge_s * rate_hz - 0.25) for edge_s in edges_s]
+        channels = [
+            Channel(label, rate_hz, "V" * is_volts, channel_type(kind))
+            for label, is_volts, kind in zip(raw.ch_names, in_volts, types, strict=True)
+        ]
         # MNE calls the recorder's local time UTC.
         measured = info["meas_date"] and info["meas_date"].replace(tzinfo=None)
         name = str(path or "the MNE recording")
@@ -299,10 +321,11 @@ class MneRecording(Recording):
         super().__init__(
             path=path,
             name=name,
-            channels=[Channel(raw.ch_names[pick], rate_hz, "V" * in_volts[pick]) for pick in self._picks],
+            channels=[channels[pick] for pick in self._picks],
             spans=[(0.0, int(raw.n_times) / rate_hz)],
             start=measured and measured + timedelta(seconds=raw.first_time),
             unit=unit,
+            bad_channels=[channel for channel in channels if channel.label in info["bads"]],
         )
 
     def annotations(self) -> list[Annotation]:
@@ -320,8 +343,12 @@ class MneRecording(Recording):
 
     def _fill_as_stored(self, signal: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
         picks, rows = np.unique([self._picks[index] for index in indices], return_inverse=True)
+        stop = start + signal.shape[1]
         with mne_errors(self.name):
-            signal[:] = self._raw.get_data(picks, start, start + signal.shape[1])[rows]
+            for first, last in pairwise(
+                [start, *(at for at in self._block_edges if start < at < stop), stop]
+            ):
+                signal[:, first - start : last - start] = self._raw.get_data(picks, first, last)[rows]
 
 
 @contextmanager

@@ -15,12 +15,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.recordings.channel_names import Naming, may_be_eeg
+from ictal.recordings.channel_names import EARS, Naming, scalp_position
 
-# Each row's steps of 10 % towards the nose.
-_ROWS = {"FP": 4, "AF": 3, "F": 2, "FC": 1, "FT": 1, "C": 0, "T": 0, "I": -5}
-_ROWS |= {"CP": -1, "TP": -1, "P": -2, "PO": -3, "O": -4}
-_SAME_PLACE = {"T1": "FT9", "T2": "FT10", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10"}
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 Stage = Literal["W", "N1", "N2", "N3", "R"]
@@ -36,19 +32,6 @@ _CYCLE: tuple[tuple[Stage, float, float], ...] = (
     ("R", 8, 25),
 )
 _CYCLE_S = 5400
-
-
-def _scalp_place(electrode: str) -> complex:
-    electrode = _SAME_PLACE.get(electrode, electrode)
-    row = electrode.rstrip("Z0123456789")
-    midline = 0.25j * _ROWS[row]
-    if electrode.endswith("Z"):
-        return midline
-    number = int(electrode[len(row) :])
-    ring = cmath.rect(1, math.radians(18 * _ROWS[row]))
-    outwards = (number + 1) // 2 / 4
-    right = ring * max(1, outwards) if row in ("FP", "O") else midline + (ring - midline) * outwards
-    return -right.conjugate() if number % 2 else right
 
 
 class Head:
@@ -71,10 +54,10 @@ class Head:
         for row, label in enumerate(labels):
             if naming.scalp_name(label):
                 for electrode, sign in zip(naming.lead(label), (1, -1), strict=True):
-                    if naming.on_scalp(electrode) or electrode in _SAME_PLACE:
-                        places[electrode] = _scalp_place(electrode)
+                    if naming.on_scalp(electrode) or electrode in EARS:
+                        places[electrode] = scalp_position(electrode)
                         weights.append((row, electrode, sign))
-            elif may_be_eeg(label, "uV"):
+            elif naming.roles[row] != "not EEG":
                 places[f"#{row}"] = cmath.rect(math.sqrt((row + 0.5) / len(labels)), row * _GOLDEN_ANGLE)
                 weights.append((row, f"#{row}", 1))
         # Sorted, so that every montage of the same electrodes shows the same brain.

@@ -12,13 +12,13 @@ from functools import partial
 from pathlib import Path
 
 from ictal.datasets.continuity import Continued, link_records
-from ictal.detection.channels import as_names, recipe_scalp_montage
-from ictal.detection.extraction import MIN_RATE_HZ, group_by_rate
+from ictal.detection.channels import as_names, training_montage
+from ictal.detection.extraction import group_by_rate
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
 from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
-from ictal.recordings.montage import Montage, available_montage, eeg_montage, named_montage
+from ictal.recordings.montage import Montage, available_montage, named_montage
 from ictal.recordings.recording import Recording
 from ictal.training.feature_store import StoredFeatures, store_features
 
@@ -74,7 +74,10 @@ def _plan(
     for record, source in zip(records, link_records(records, recipe.history_s), strict=True):
         recording = record.recording
         try:
-            montage, any_scalp = _choose(recording, record, recipe, channels)
+            if record.channels:
+                montage, any_scalp = named_montage(recording.channels, record.channels), False
+            else:
+                montage, any_scalp = training_montage(recording.channels, recipe, channels)
             # A recording that is bound to fail must not set the rate or the channels of all the others.
             for indices in _groups(recording, montage).values():
                 recording.read_samples(indices, 0, 1)
@@ -85,23 +88,6 @@ def _plan(
     if recipe.layout != "per_channel":
         plans = _with_common_channels(plans, recipe)
     return plans, problems
-
-
-def _choose(
-    recording: Recording, record: Record, recipe: Recipe, channels: Sequence[str] | None
-) -> tuple[Montage, bool]:
-    if record.channels:
-        return named_montage(recording.labels, record.channels), False
-    if channels:
-        present = available_montage(recording.labels, channels)
-        return present or named_montage(recording.labels, channels), False
-    if scalp := recipe_scalp_montage(recipe, recording.labels):
-        return scalp, True
-    if other := eeg_montage(recording.channels):
-        # Telemetry adds slow channels under any name. If all are slow, the refusal says so.
-        slow = {index for index, channel in enumerate(recording.channels) if channel.rate_hz < MIN_RATE_HZ}
-        return tuple(derivation for derivation in other if derivation.plus not in slow) or other, False
-    raise ChannelError(f"none of {', '.join(recording.labels)} looks like EEG. Name the EEG with --channels.")
 
 
 def _groups(recording: Recording, montage: Montage) -> dict[float, list[int]]:
