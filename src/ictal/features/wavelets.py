@@ -9,6 +9,9 @@ import pywt
 from ictal.compiled import kernel
 from ictal.features.waveform import ANY_ORDER, Floats
 
+# Along a row this short, starting a loop takes longer than running it, so loops run across the windows.
+_LONGEST_ACROSS_WINDOWS = 160
+
 
 def decompose(windows: Floats, wavelet: str, n_levels: int, *, mode: str) -> list[Floats]:
     """Return `pywt.wavedec`, coarsest first, without its warning about windows shorter than the filter."""
@@ -47,9 +50,11 @@ def decompose_stationary(windows: Floats, wavelet: str, n_levels: int) -> list[F
 def db4_detail_energies(windows: Floats, n_levels: int) -> Floats:
     """Return the energies (n_levels, n_windows) of `pywt.wavedec(windows, "db4")[1:]`, coarsest first."""
     energies = np.empty((n_levels, len(windows)))
-    scratch = np.zeros((3, windows.shape[1] // 2 + 64), windows.dtype)
     low, high = _filters("db4", windows.dtype, 1.0)
-    _detail_energies(windows, low, high, scratch, energies)
+    while n_levels and windows.shape[1] > _LONGEST_ACROSS_WINDOWS:
+        n_levels -= 1
+        windows = _halve_with_energy(windows, low, high, energies[n_levels])
+    _energies_across_windows(windows, low, high, energies[:n_levels])
     return energies
 
 
@@ -131,18 +136,54 @@ def _halve(windows: Floats, low: tuple[float, ...], high: tuple[float, ...]) -> 
 
 
 @kernel(fastmath=ANY_ORDER)
-def _detail_energies(
-    windows: Floats, low: tuple[float, ...], high: tuple[float, ...], scratch: Floats, energies: Floats
+def _halve_with_energy(
+    windows: Floats, low: tuple[float, ...], high: tuple[float, ...], energies: Floats
+) -> Floats:
+    """Return the approximations, and fill `energies` with those of the details, which are not kept."""
+    n_windows, n = windows.shape
+    approximation = np.empty((n_windows, (n + len(low) - 1) // 2), windows.dtype)
+    even, odd = np.empty(n // 2 + len(low), windows.dtype), np.empty(n // 2 + len(low), windows.dtype)
+    for row in range(n_windows):
+        energy = windows.dtype.type(0)
+        for t in range(_split(windows[row], n, len(low), even, odd)):
+            approximation[row, t], detail = _filter_at(even, odd, low, t), _filter_at(even, odd, high, t)
+            energy += detail * detail
+        energies[row] = energy
+    return approximation
+
+
+@kernel(fastmath=frozenset({"contract"}))
+def _energies_across_windows(
+    windows: Floats, low: tuple[float, ...], high: tuple[float, ...], energies: Floats
 ) -> None:
-    even, odd, approximation = scratch[0], scratch[1], scratch[2]
-    for row in range(len(windows)):
-        n = _split(windows[row], windows.shape[1], len(low), even, odd)
-        for level in range(len(energies)):
-            if level:
-                n = _split(approximation, n, len(low), even, odd)
-            energy = windows.dtype.type(0)
-            # Running on to a whole number of vectors is quicker than finishing one by one.
-            for t in range((n + 7) // 8 * 8):
-                approximation[t], rough = _filter_at(even, odd, low, t), _filter_at(even, odd, high, t)
-                energy += rough * rough if np.int32(t) < np.int32(n) else windows.dtype.type(0)
-            energies[len(energies) - 1 - level, row] = energy
+    """Fill `energies`, coarsest level first, working on a copy that has a column for each window."""
+    n_windows, n = windows.shape
+    # A few spare columns keep the rows from competing for the same lines of the cache.
+    columns = np.empty((n + 3 * len(low), n_windows + 16), windows.dtype)
+    halved, energy, lead = np.empty_like(columns), np.empty(n_windows, windows.dtype), len(low) - 2
+    for first in range(0, n_windows, 8):
+        for t in range(n):
+            for window in range(first, first + 8):
+                columns[np.uintp(lead + t), np.uintp(window)] = windows[
+                    np.uintp(min(window, n_windows - 1)), t
+                ]
+    for level in range(len(energies) - 1, -1, -1):
+        for edge in range(-lead, len(low) - 1):
+            t = edge if edge < 0 else n + edge
+            source, target = columns[lead + _mirrored(t, n)], columns[lead + t]
+            for window in range(n_windows):
+                target[window] = source[window]
+        n = (n + len(low) - 1) // 2
+        energy[:] = 0
+        for t in range(n):
+            for window in range(n_windows):
+                slow = fast = windows.dtype.type(0)
+                for tap in range(len(low)):
+                    sample = columns[np.uintp(2 * t + tap), window]
+                    slow += low[tap] * sample
+                    fast += high[tap] * sample
+                halved[np.uintp(lead + t), window] = slow
+                energy[window] += fast * fast
+        for window in range(n_windows):
+            energies[level, window] = energy[window]
+        columns, halved = halved, columns
