@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from ictal.errors import ChannelError, LabelError, OptionError, RecordingError, report_failures
 from ictal.files import PathLike
+from ictal.labels.names import unify_spellings
 from ictal.labels.tables import read_table, read_text
 from ictal.recordings.montage import eeg_montage
 from ictal.recordings.reading import read
@@ -170,13 +172,15 @@ def read_groups(sheet: PathLike, paths: Sequence[Path]) -> NDArray[np.intp]:
     for row in rows:
         file, group = (row.texts[c] if c < len(row.cells) else "" for c in (file_column, group_column))
         if file and group:
-            key = PurePosixPath(file.replace("\\", "/").casefold()).as_posix().lstrip("/")
-            listed.setdefault(key, set()).add(group.casefold())
+            key = PurePosixPath(_plain(file.replace("\\", "/"))).as_posix().lstrip("/")
+            listed.setdefault(key, set()).add(group)
+    groups_of = unify_spellings((group for own in listed.values() for group in sorted(own)), str(sheet))
     found = []
     for path in paths:
-        spellings = [[part.casefold() for part in p.absolute().parts] for p in (path, path.with_suffix(""))]
+        spellings = [[_plain(part) for part in p.absolute().parts] for p in (path, path.with_suffix(""))]
         endings = ("/".join(parts[at:]) for at in range(len(spellings[0])) for parts in spellings)
-        own = next((listed[ending] for ending in endings if ending in listed), set())
+        typed = next((listed[ending] for ending in endings if ending in listed), set())
+        own = {groups_of[group].casefold() for group in typed}
         if len(own) != 1:
             raise LabelError(
                 f"{sheet} gives {len(own) or 'no'} groups for {path}. It needs the columns file and group, "
@@ -184,6 +188,10 @@ def read_groups(sheet: PathLike, paths: Sequence[Path]) -> NDArray[np.intp]:
             )
         found.append(min(own))
     return np.unique(found, return_inverse=True)[1]
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def _may_hold_clips(name: str) -> bool:
