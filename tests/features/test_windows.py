@@ -1,6 +1,6 @@
 import numpy as np
 
-from ictal.features.windows import blank_dead_seconds, cut_windows, second_edges
+from ictal.features.windows import Fault, blank_dead_seconds, cut_windows, second_edges
 
 
 def test_flat_saturated_and_incomplete_seconds_are_blanked_and_clipped_peaks_are_not():
@@ -14,7 +14,10 @@ def test_flat_saturated_and_incomplete_seconds_are_blanked_and_clipped_peaks_are
     ]
     signal = np.concatenate(seconds, dtype=np.float32)[None]
 
-    assert blank_dead_seconds(signal, second_edges(0, 5, 100)) == 2
+    faults = np.zeros((1, 5), dtype=np.uint8)
+    blank_dead_seconds(signal, second_edges(0, 5, 100), faults)
+
+    assert faults[0].tolist() == [Fault.NONE, Fault.FLAT, Fault.SATURATED, Fault.NONE, Fault.GAP]
     assert np.isnan(signal).reshape(5, 100).sum(axis=1).tolist() == [0, 100, 100, 0, 100]
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ictal.datasets.continuity import Continued
 from ictal.detection.detector import Detector
 from ictal.detection.result import Detection
-from ictal.detection.scorer import Scorer
+from ictal.detection.scorer import Scorer, unjudged_events
 from ictal.errors import ChannelError
 from ictal.events.event import Event
+from ictal.features.windows import Faults
 from ictal.files import PathLike
 from ictal.parallel import count_threads
 from ictal.recordings.reading import as_recording
@@ -70,32 +70,33 @@ def detect_continued(
     except ChannelError as error:
         raise ChannelError(f"{recording.name}: {error}") from None
     channels = scorer.extractor.channels
-    scores = np.empty((len(channels) if detector.separate_channels else 1, n_seconds), dtype=np.float32)
+    scores = np.empty(n_seconds, dtype=np.float32)
+    faults = np.empty((len(channels), n_seconds), dtype=np.uint8)
     turn_s = scorer.extractor.chunk_s * n_threads
     turn_values = turn_s * len(channels) * scorer.extractor.n_features
     round_s = turn_s * max(_FEWEST_CHUNKS_PER_THREAD, _VALUES_PER_ROUND // turn_values)
     for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
         update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)
-        scores[:, update.first_s : update.first_s + len(update.scores)] = update.own_scores
+        known = slice(update.first_s, update.first_s + len(update.scores))
+        scores[known], faults[:, known] = update.scores, update.faults
         if progress:
             progress(stop_s, n_seconds)
     return Detection(
         events=scorer.events,
-        scores=np.fmax.reduce(scores),
+        scores=scores,
         duration_s=recording.duration_s,
         start=recording.start,
         threshold=detector.threshold,
         channels=channels,
-        dropouts=_dropouts(channels, scores) if detector.separate_channels else (),
+        unjudged=unjudged_events(faults),
+        judged_s=tuple(n_seconds - int(np.count_nonzero(own)) for own in faults),
+        dropouts=_dropouts(channels, faults) if detector.separate_channels else (),
     )
 
 
-def _dropouts(channels: Sequence[str], own_scores: NDArray[np.float32]) -> tuple[Event, ...]:
-    # Imported here, to keep the table writers out of a plain detection's start-up.
-    from ictal.scoring.burden import not_judged
-
+def _dropouts(channels: Sequence[str], faults: Faults) -> tuple[Event, ...]:
     return tuple(
         replace(event, channels=(name,))
-        for name, scores in zip(channels, own_scores, strict=True)
-        for event in not_judged(scores)
+        for name, own in zip(channels, faults, strict=True)
+        for event in unjudged_events(own[None])
     )

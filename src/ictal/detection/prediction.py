@@ -60,8 +60,10 @@ class Model:
     @property
     def history_s(self) -> int:
         """Seconds of features before a second that its score depends on."""
-        added_s = (BACKGROUND_HISTORY_S + stage.context_s[0] for stage in self.added_stages)
-        return max([self.recipe.history_s, *added_s])
+        before_s = [stage.context_s[0] for stage in self.added_stages]
+        hold_after_s = self.rule.hold_after_s or 0
+        background_s = BACKGROUND_HISTORY_S if before_s or hold_after_s else 0
+        return max(self.recipe.history_s, background_s + max(before_s, default=0)) + hold_after_s
 
     @property
     def future_s(self) -> int:

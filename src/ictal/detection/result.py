@@ -28,6 +28,8 @@ class Detection:
     unjudged : tuple of Event
         The spans in which `scores` is NaN, as `ignore` events by onset. Each `label` gives the reason:
         "gap", "flat", "saturated", "amplifier noise", "mains" or "calibration signal".
+    judged_s : tuple of int
+        For each of `channels`, the number of seconds in which it could be judged.
     dropouts : tuple of Event
         Only from a model that takes each channel for another animal: `ignore` events, each naming a channel
         that could not be judged then. `scores` goes on for as long as any animal is judged.
@@ -40,11 +42,12 @@ class Detection:
     threshold: float
     channels: tuple[str, ...]
     unjudged: tuple[Event, ...] = ()
+    judged_s: tuple[int, ...] = ()
     dropouts: tuple[Event, ...] = ()
 
     @property
     def not_judged_s(self) -> int:
-        """How many seconds lie in gaps, or have no usable channel."""
+        """How many seconds lie in gaps, or have no channel with EEG."""
         return int(np.isnan(self.scores).sum())
 
     def to_mne(self) -> Any:

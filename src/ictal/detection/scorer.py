@@ -2,16 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detection.extraction import FeatureExtractor, Features, Source
 from ictal.detection.prediction import Model, Predictions, predict, seconds_per_chunk
+from ictal.detection.side import measure_rhythm
 from ictal.detection.tracking import EventTracker
 from ictal.errors import IctalWarning
 from ictal.events.event import Event
+from ictal.features.context import Background
+from ictal.features.windows import Fault, Faults
 from ictal.models.stage import Stage, StageInput
 from ictal.parallel import map_threads
 from ictal.recordings.montage import Montage
@@ -33,6 +37,8 @@ class Update:
     started : tuple of Event
         Events that are now sure. Their onsets are final; their durations will grow.
     ended : tuple of Event
+    faults : ndarray of shape (n_channels, n_seconds)
+        The `Fault` that kept each channel from being judged, or 0.
     """
 
     first_s: int
@@ -40,6 +46,79 @@ class Update:
     own_scores: NDArray[np.float32]
     started: tuple[Event, ...]
     ended: tuple[Event, ...]
+    faults: Faults
+
+    @property
+    def unjudged(self) -> tuple[Event, ...]:
+        """Those of these seconds that could not be judged, as `ignore` events labelled with the reason."""
+        return unjudged_events(self.faults, self.first_s)
+
+
+def unjudged_events(faults: Faults, first_s: int = 0) -> tuple[Event, ...]:
+    """Return the spans in which every channel has a fault, as `ignore` events labelled with the reason."""
+    reasons = faults.max(axis=0) * faults.all(axis=0)
+    changes = np.flatnonzero(np.diff(reasons, prepend=0, append=0)).tolist()
+    return tuple(
+        Event(
+            onset_s=float(first_s + start),
+            duration_s=float(stop - start),
+            kind="ignore",
+            label=Fault(reasons[start]).label,
+        )
+        for start, stop in pairwise(changes)
+        if reasons[start]
+    )
+
+
+class SubjectScorer:
+    """Turns one subject's features into scores and events.
+
+    `predict` needs only the seconds nearby, so it runs on any thread. `follow` takes its results in order.
+    During a long event it predicts again, against the background from before the onset, so that the seizure
+    never becomes its own background.
+    """
+
+    def __init__(self, model: Model, channels: tuple[str, ...]) -> None:
+        self._model, self._channels = model, channels
+        self._stages = _usable_stages(model, channels)
+        self._held: Background | None = None
+        self.tracker = EventTracker(model.rule, channels)
+
+    def predict(self, given: StageInput) -> Predictions:
+        """Return the log-odds of the input's seconds."""
+        return predict(self._model.recipe, self._model.step, given, self._stages)
+
+    def follow(self, given: StageInput, predictions: Predictions) -> NDArray[np.float32]:
+        """Pass the next seconds on to the tracker, and return their final probabilities."""
+        scores = self._model.calibration.probabilities(predictions.log_odds)
+        hold_after_s, tracker = self._model.rule.hold_after_s, self.tracker
+        if not tracker.stays_open_s and not (scores >= self._model.rule.edge_threshold).any():
+            tracker.push(scores)
+            self._held = None
+            return scores
+        rhythm = np.zeros((len(scores), 3))
+        if self._model.recipe.uses_rhythm_features:
+            rhythm = measure_rhythm(given.features(given.start_s, given.stop_s), self._channels)
+        if hold_after_s is None:
+            tracker.push(scores, predictions.top_channels, rhythm)
+            return scores
+        # Each step stops where an event could first grow long or end, so the cuts of the input don't matter.
+        at = 0
+        while at < len(scores):
+            top_channels, now_s = predictions.top_channels[at:], given.start_s + at
+            if tracker.stays_open_s and tracker.lasted_s >= hold_after_s:
+                n_seconds = min(tracker.stays_open_s, len(scores) - at)
+                self._held = self._held or given.background(now_s - hold_after_s, now_s - hold_after_s + 1)
+                log_odds, top_channels = self.predict(
+                    replace(given, start_s=now_s, stop_s=now_s + n_seconds, held_background=self._held)
+                )
+                step = slice(at, at + n_seconds)
+                scores[step] = np.fmax(scores[step], self._model.calibration.probabilities(log_odds))
+            else:
+                self._held, step = None, slice(at, at + max(1, hold_after_s - tracker.lasted_s))
+            tracker.push(scores[step], top_channels, rhythm[step])
+            at = step.stop
+        return scores
 
 
 class Scorer:
@@ -52,14 +131,14 @@ class Scorer:
         self, model: Model, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
     ) -> None:
         self._model, self._history_s, self._future_s = model, model.history_s, model.future_s
-        self.extractor = FeatureExtractor(model.recipe, model.rate_hz, montage, source_rates_hz)
+        self.extractor = FeatureExtractor(
+            model.recipe, model.rate_hz, montage, source_rates_hz, separate_channels=model.separate_channels
+        )
         channels = self.extractor.channels
-        alone = [slice(index, index + 1) for index in range(len(channels))]
-        self._subjects = alone if model.separate_channels else [slice(None)]
-        self._trackers = [EventTracker(model.rule, channels[subject]) for subject in self._subjects]
-        self._stages = [_usable_stages(model, channels[subject]) for subject in self._subjects]
+        self._subjects = [(SubjectScorer(model, channels[own]), own) for own in self.extractor.subjects]
         self.extracted_s = max(earliest_s, -self._history_s)
         self._features = self.extractor.blank(self.extracted_s + self._history_s)
+        self._faults = np.ones(self._features.shape[:2], dtype=np.uint8)
         self._scored_s = 0
         self._events: list[Event] = []
 
@@ -72,65 +151,69 @@ class Scorer:
     def oldest_needed_s(self) -> int:
         """The first second of samples that may still be read."""
         before_s = max((stage.context_s[0] for stage in self._model.added_stages), default=None)
-        return (self.extracted_s if before_s is None else self._scored_s - before_s) - self.extractor.reach_s
+        return (
+            self.extracted_s if before_s is None else self._scored_s - before_s
+        ) - self.extractor.lookback_s
 
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
         """Extract features up to `stop_s`, and score all that have context. `last` ends the signal."""
         spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
-        fresh = map_threads(
-            lambda span: self.extractor.extract_features(source, *span), spans, _at_most(n_threads, spans)
+        fresh = list(
+            map_threads(lambda span: self.extractor.extract(source, *span), spans, _at_most(n_threads, spans))
         )
         ending = self.extractor.blank(self._future_s if last else 0)
-        features = np.concatenate([self._features, *fresh, ending]) if spans or last else self._features
+        features = np.concatenate([self._features, *(part for part, _ in fresh), ending])
+        faults = np.concatenate([self._faults, *(part for _, part in fresh)])
+        del fresh
         self.extracted_s = max(self.extracted_s, stop_s)
         first_s = self._scored_s
         own_scores = self._score(source, features, n_threads)
         scores = np.fmax.reduce(own_scores)
         self._scored_s += len(scores)
-        self._features = features[len(scores) :]
+        self._features, self._faults = features[len(scores) :], faults[len(scores) :]
         started: list[Event] = []
         ended: list[Event] = []
-        for tracker in self._trackers:
+        for subject, _ in self._subjects:
             if last:
-                tracker.close()
-            now_sure, now_over = tracker.take_news()
+                subject.tracker.close()
+            now_sure, now_over = subject.tracker.take_news()
             started += now_sure
             ended += now_over
         self._events += ended
         return Update(
-            first_s=first_s, scores=scores, own_scores=own_scores, started=tuple(started), ended=tuple(ended)
+            first_s=first_s,
+            scores=scores,
+            own_scores=own_scores,
+            started=tuple(started),
+            ended=tuple(ended),
+            faults=faults[self._history_s :][: len(scores)].T,
         )
 
     def _score(self, source: Source, features: Features, n_threads: int) -> NDArray[np.float32]:
         context_s = self._history_s + self._future_s
-        model, extractor, channels = self._model, self.extractor, self.extractor.channels
+        extractor = self.extractor
 
-        def stage_input(subject: slice, start: int, stop: int) -> StageInput:
+        def stage_input(own: slice, start: int, stop: int) -> StageInput:
             return StageInput(
-                known_features=features[:, subject],
+                known_features=features[:, own],
                 first_s=self._scored_s - self._history_s,
                 start_s=self._scored_s + start,
                 stop_s=self._scored_s + stop,
-                channels=channels[subject],
-                read_montage=lambda start_s, stop_s: extractor.read_montage(source, start_s, stop_s)[subject],
+                channels=extractor.channels[own],
+                read_montage=lambda start_s, stop_s: extractor.read_montage(source, start_s, stop_s)[own],
             )
 
         def predict_span(span: tuple[int, int]) -> list[Predictions]:
-            return [
-                predict(model.recipe, model.step, stage_input(subject, *span), stages)
-                for subject, stages in zip(self._subjects, self._stages, strict=True)
-            ]
+            return [subject.predict(stage_input(own, *span)) for subject, own in self._subjects]
 
         scores = np.empty((len(self._subjects), max(0, len(features) - context_s)), dtype=np.float32)
-        spans = _cut(0, scores.shape[1], seconds_per_chunk(len(channels[self._subjects[0]])), n_threads)
-        for (start, stop), predictions in zip(
+        longest_s = seconds_per_chunk(len(extractor.channels) // len(self._subjects))
+        spans = _cut(0, scores.shape[1], longest_s, n_threads)
+        for span, predictions in zip(
             spans, map_threads(predict_span, spans, _at_most(n_threads, spans)), strict=True
         ):
-            for own, tracker, (log_odds, top_channels) in zip(
-                scores, self._trackers, predictions, strict=True
-            ):
-                own[start:stop] = self._model.calibration.probabilities(log_odds)
-                tracker.push(own[start:stop], top_channels)
+            for row, (subject, own), predicted in zip(scores, self._subjects, predictions, strict=True):
+                row[slice(*span)] = subject.follow(stage_input(own, *span), predicted)
         return scores
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.detection.side import FIRST_SECONDS, name_side
 from ictal.errors import OptionError
 from ictal.events.event import Event
 
@@ -24,18 +25,26 @@ class EventRule:
         A seizure starts and ends less clearly than it peaks.
     merge_s, min_s : float
         First, gaps shorter than `merge_s` are filled; then events shorter than `min_s` are dropped.
+    hold_after_s : int or None
+        An event that lasts this long is compared with the background from before its onset until it ends.
+        With None the background moves on, and takes a long seizure in.
     """
 
     threshold: float
     edge_odds: float = 1.0
     merge_s: float = 10.0
     min_s: float = 5.0
+    hold_after_s: int | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
             raise OptionError(f"threshold must lie between 0 and 1, got {self.threshold}.")
         if not (0 < self.edge_odds <= 1 and 0 <= self.merge_s < math.inf and 0 <= self.min_s < math.inf):
             raise OptionError(f"{self} needs edge_odds in (0, 1], and times that are not negative.")
+        if self.hold_after_s is not None and not (
+            type(self.hold_after_s) is int and 0 < self.hold_after_s <= 600
+        ):
+            raise OptionError(f"hold_after_s must be a whole number from 1 to 600, got {self.hold_after_s}.")
 
     @property
     def edge_threshold(self) -> float:
@@ -49,9 +58,11 @@ class _Stretch:
     stop_s: int
     peak: float = 0.0
     votes: dict[int, int] = field(default_factory=dict)
+    rhythm: list[list[float]] = field(default_factory=list)
 
     def absorb(self, later: _Stretch) -> None:
         self.stop_s, self.peak = later.stop_s, max(self.peak, later.peak)
+        self.rhythm = (self.rhythm + later.rhythm)[:FIRST_SECONDS]
         for channel, n_votes in later.votes.items():
             self.votes[channel] = self.votes.get(channel, 0) + n_votes
 
@@ -68,13 +79,31 @@ class EventTracker:
         self._started: list[Event] = []
         self._ended: list[Event] = []
 
-    def push(self, scores: NDArray[np.float32], top_channels: NDArray[np.int16] | None = None) -> None:
-        """Take the next seconds' probabilities and, to name an event's channels, their top channels."""
+    @property
+    def lasted_s(self) -> int:
+        """How long ago the open event began, or else the rise that may yet become one."""
+        stretch = self._event or self._rising
+        return self._now_s - stretch.start_s if stretch else 0
+
+    @property
+    def stays_open_s(self) -> int:
+        """How many more seconds it takes at least to end the open event; 0 if there is none."""
+        return max(1, math.ceil(self._event.stop_s + self._rule.merge_s - self._now_s)) if self._event else 0
+
+    def push(
+        self,
+        scores: NDArray[np.float32],
+        top_channels: NDArray[np.int16] | None = None,
+        rhythm: NDArray[np.float64] | None = None,
+    ) -> None:
+        """Take the next seconds' probabilities. The other two name an event's channels and its side."""
         above = np.concatenate([[False], scores >= self._rule.edge_threshold, [False]])
         for start, stop in np.flatnonzero(above[1:] != above[:-1]).reshape(-1, 2).tolist():
             run = _Stretch(self._now_s + start, self._now_s + stop, float(scores[start:stop].max()))
             if top_channels is not None:
                 run.votes = _count_votes(top_channels[start:stop])
+            if rhythm is not None:
+                run.rhythm = rhythm[start:stop][:FIRST_SECONDS].tolist()
             self._add(run)
         self._now_s += len(scores)
         if self._rising and self._rising.stop_s < self._now_s:
@@ -125,6 +154,7 @@ class EventTracker:
             duration_s=float(stretch.stop_s - stretch.start_s),
             confidence=stretch.peak,
             channels=tuple(self._channels[channel] for _, channel in ranked),
+            side=name_side(stretch.rhythm),
         )
 
 

@@ -16,6 +16,9 @@ BLOCK_S = 15
 N_BACKGROUND_BLOCKS = 32
 BACKGROUND_HISTORY_S = (N_BACKGROUND_BLOCKS + 2) * BLOCK_S
 
+NOT_EEG = np.copysign(np.float32(np.nan), np.float32(-1))
+"""The features of a second of noise or calibration: NaN like any other that is left out, but with a sign."""
+
 Series = NDArray[np.float32]
 
 
@@ -100,14 +103,17 @@ def _add_shifted(values: Series, first: int, n_shifts: int, totals: Series) -> N
 @kernel()
 def _average_middle_axis(values: Series, means: Series) -> None:
     n_outer, n_middle, n_inner = values.shape
-    counts = np.empty(n_inner, dtype=np.float32)
+    counts, n_not_eeg = np.empty(n_inner, dtype=np.float32), np.empty(n_inner, dtype=np.float32)
     for outer in range(n_outer):
         for inner in range(n_inner):
-            means[outer, inner] = counts[inner] = 0
+            means[outer, inner] = counts[inner] = n_not_eeg[inner] = 0
         for middle in range(n_middle):
             for inner in range(n_inner):
                 value = values[outer, middle, inner]
                 means[outer, inner] += np.float32(0) if np.isnan(value) else value
                 counts[inner] += np.float32(0) if np.isnan(value) else np.float32(1)
+                n_not_eeg[inner] += np.float32(1) if np.isnan(value) & np.signbit(value) else np.float32(0)
+        # The few seconds that pass for EEG amid noise or calibration must not become a background.
         for inner in range(n_inner):
-            means[outer, inner] /= counts[inner]
+            mean = means[outer, inner] / counts[inner]
+            means[outer, inner] = np.float32(np.nan) if n_not_eeg[inner] > counts[inner] else mean

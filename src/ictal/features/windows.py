@@ -1,5 +1,7 @@
 """Cutting a signal into one window per second, leaving out what can't be judged."""
 
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,15 +11,36 @@ FLAT_UV = 0.25
 """A second that never moves this far from its first sample holds no EEG."""
 
 
+class Fault(IntEnum):
+    """Why a channel's second can't be judged. Where channels differ, the highest is reported."""
+
+    NONE = 0
+    GAP = 1
+    FLAT = 2
+    SATURATED = 3
+    AMPLIFIER_NOISE = 4
+    MAINS = 5
+    CALIBRATION_SIGNAL = 6
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+Faults = NDArray[np.uint8]
+
+
 def second_edges(first_s: int, stop_s: int, rate_hz: float) -> NDArray[np.int64]:
     """Return the first sample of each second from `first_s` to `stop_s`, both included."""
     return np.ceil(np.arange(first_s, stop_s + 1) * rate_hz - 1e-6).astype(np.int64)
 
 
 @kernel()
-def blank_dead_seconds(signal_uv: NDArray[np.float32], edges: NDArray[np.int64]) -> int:
-    """Set to NaN each channel's seconds that are incomplete, flat or mostly saturated; count the others."""
-    n_alive = 0
+def blank_dead_seconds(signal_uv: NDArray[np.float32], edges: NDArray[np.int64], faults: Faults) -> None:
+    """Set to NaN each channel's seconds that are incomplete, flat or mostly saturated.
+
+    `faults` (n_channels, n_seconds) starts as zeros, and is told which of these it was.
+    """
     for channel in range(len(signal_uv)):
         for second in range(len(edges) - 1):
             samples = signal_uv[channel, edges[second] : edges[second + 1]]
@@ -28,13 +51,15 @@ def blank_dead_seconds(signal_uv: NDArray[np.float32], edges: NDArray[np.int64])
                 n_finite = np.int32(n_finite + (step < np.float32(1e9)))
                 n_moved = np.int32(n_moved + (step > np.float32(FLAT_UV)))
                 n_repeated = np.int32(n_repeated + (samples[at + 1] == samples[at]))
-            dead = n_finite < len(samples) or n_moved == 0
-            if dead or (4 * n_repeated > len(samples) and _mostly_at_limits(samples)):
+            if n_finite < len(samples):
+                faults[channel, second] = Fault.GAP
+            elif n_moved == 0:
+                faults[channel, second] = Fault.FLAT
+            elif 4 * n_repeated > len(samples) and _mostly_at_limits(samples):
+                faults[channel, second] = Fault.SATURATED
+            if faults[channel, second]:
                 for at in range(len(samples)):
                     samples[at] = np.nan
-            else:
-                n_alive += 1
-    return n_alive
 
 
 @kernel()

@@ -40,6 +40,7 @@ class Default(Recipe):
     lowpass_hz = 37.0
     max_rows = 240_000
     mines = True
+    uses_rhythm_features = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
     smoothing_context_s = _SMOOTHING_S
 

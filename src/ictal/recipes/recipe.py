@@ -86,6 +86,12 @@ class Recipe(ABC):
     mines: ClassVar[bool] = False
     """Whether a first, rough fit finds the hard background and the channels that carry each seizure."""
 
+    uses_rhythm_features: ClassVar[bool] = False
+    """Whether the signal and features are those of `ictal.features.rhythm`.
+
+    If so, what is not EEG is left out, and events get a side. The papers' methods do neither.
+    """
+
     row_context_s: ClassVar[tuple[int, int]] = (0, 0)
     """Seconds of features before and after a second that `rows` reads."""
 

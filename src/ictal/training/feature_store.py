@@ -15,7 +15,7 @@ from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features, require_unchanged
 from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, seconds_per_chunk
 from ictal.detection.result import Detection
-from ictal.detection.tracking import find_events
+from ictal.detection.scorer import SubjectScorer
 from ictal.labels.record import Record
 from ictal.models.stage import StageInput
 from ictal.models.step import Step
@@ -80,16 +80,20 @@ class StoredFeatures(Excerpt):
             file.readinto(features[stored_s - first_s :].reshape(-1).data)
         return features
 
+    def stage_input(self, start_s: int, stop_s: int, history_s: int, future_s: int) -> StageInput:
+        """Return these seconds with the features before and after them."""
+        first_s = start_s - history_s
+        features = self.features(first_s, stop_s + future_s)
+        return StageInput(
+            known_features=features, first_s=first_s, start_s=start_s, stop_s=stop_s, channels=self.channels
+        )
+
     def predict(self, step: Step) -> Predictions:
         """Judge every second of the recording that is in use, as `detect` would; the rest are NaN."""
         log_odds = np.full(self.n_seconds, np.nan, dtype=np.float32)
         top_channels = np.full((self.n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
         for start, stop in self.chunks():
-            first_s = start - self.recipe.history_s
-            features = self.features(first_s, stop + self.recipe.future_s)
-            given = StageInput(
-                known_features=features, first_s=first_s, start_s=start, stop_s=stop, channels=self.channels
-            )
+            given = self.stage_input(start, stop, self.recipe.history_s, self.recipe.future_s)
             log_odds[start:stop], top_channels[start:stop] = predict(self.recipe, step, given)
         return Predictions(log_odds, top_channels)
 
@@ -110,10 +114,15 @@ def hide_other_files(stored: Sequence[StoredFeatures]) -> list[StoredFeatures]:
 
 def detect_stored(detector: Detector, stored: StoredFeatures) -> Detection:
     """Detect from stored features. Seconds outside the excerpt are not judged."""
-    log_odds, top_channels = stored.predict(detector.step)
-    scores = detector.calibration.probabilities(log_odds)
+    scorer = SubjectScorer(detector, stored.channels)
+    scores = np.full(stored.n_seconds, np.nan, dtype=np.float32)
+    scorer.tracker.push(scores[: stored.first_s])
+    for start, stop in stored.chunks():
+        given = stored.stage_input(start, stop, detector.history_s, detector.future_s)
+        scores[start:stop] = scorer.follow(given, scorer.predict(given))
+    scorer.tracker.close()
     return Detection(
-        events=tuple(find_events(scores, detector.rule, top_channels, stored.channels)),
+        events=tuple(scorer.tracker.take_news()[1]),
         scores=scores,
         duration_s=stored.duration_s,
         start=stored.start,
@@ -167,7 +176,7 @@ def store_features(
         stop_s=n_seconds,
         unjudged=tuple(zip(edges[::2], edges[1::2], strict=True)),
         earlier=tuple(
-            (file.path, math.ceil(file.duration_s - lead_s) + extractor.reach_s)
+            (file.path, math.ceil(file.duration_s - lead_s) + extractor.lookback_s)
             for file, lead_s in source.earlier
         ),
     )
