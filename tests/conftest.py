@@ -7,6 +7,8 @@ from hypothesis import settings
 # As in the command: idle XGBoost threads must not spin while other tests need the cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# liblsl reads this once, and would otherwise look for streams all over the network.
+os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_api.cfg"))
 
 pytest_plugins = ["tests.fixtures"]
 

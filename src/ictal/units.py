@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.errors import OptionError
+from ictal.errors import ChannelError, OptionError
 
 # Casefolding turns the micro sign into a Greek mu. The last two are mu from DOS and from Shift JIS.
 _MICRO = ("u", "\u03bc", "mu", "micro", "\xe6", "\x83\xea")
@@ -25,6 +25,16 @@ def microvolts_per(unit: str) -> float | None:
     """Return how many microvolts one `unit` is, or None if it is not a known voltage."""
     spelt = _VOLTS.fullmatch(unit.strip().casefold())
     return _PREFIX_UV.get(spelt[1]) if spelt else None
+
+
+def known_microvolts_per(unit: str, fallback: str | None, whose: str) -> float:
+    """Return how many microvolts a channel's `unit` is or, if that is unknown, the user's `fallback`."""
+    if unit_uv := microvolts_per(unit) or microvolts_per(fallback or ""):
+        return unit_uv
+    found = f"the unknown unit {unit!r}" if unit else "no unit"
+    raise ChannelError(
+        f"{whose} has {found}. Say which it is with --unit uV, mV, V or nV (`unit=` in Python)."
+    )
 
 
 def check_unit(unit: str | None) -> None:

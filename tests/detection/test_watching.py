@@ -2,6 +2,7 @@ import json
 import os
 import signal
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import ictal
 from ictal.detection import watching
 from ictal.labels.szcore import format_events
+from ictal.recordings import growing
 from ictal.recordings.recording import Channel
 from ictal.recordings.writing import write_edf
 
@@ -79,7 +81,7 @@ class Recorder:
 @pytest.fixture
 def recorder(tmp_path, monkeypatch):
     recorder = Recorder(tmp_path / "live.edf")
-    monkeypatch.setattr(watching, "time", recorder)
+    monkeypatch.setattr(growing, "time", recorder)
     return recorder
 
 
@@ -195,3 +197,49 @@ def test_a_missing_channel_names_the_file(folder, recorder, run_watch):
 
     assert result.exit_code == 1
     assert "live.edf: no channel 'Oz'" in result.stderr
+
+
+def test_a_longer_recording_with_the_same_header_is_not_taken_for_growth(folder, recorder, run_watch):
+    recorder.plan(folder / "continuous.edf", 5)
+    other = ictal.simulate(300, labels=LABELS, seed=1, seizures=0, start=START)
+    recorder.steps.append(lambda: write_edf(other, recorder.path))
+
+    result = run_watch("--idle", 1)
+
+    assert result.exit_code == 1
+    assert "replaced by another recording" in result.stderr
+    assert result.stdout.splitlines()[-1].startswith("Seizure ended at 240 s")
+
+
+@pytest.mark.parametrize("name", ["continuous.edf", "gapped.edf"])
+def test_a_file_whose_space_was_set_aside_is_followed(folder, recorder, name):
+    detector = ictal.Detector.load(folder / "model.ictal")
+    content = (folder / name).read_bytes()
+    os.truncate(recorder.path, 3 * len(content))
+
+    def write_up_to(n_bytes):
+        with recorder.path.open("r+b") as file:
+            file.write(content[:n_bytes])
+
+    cuts = np.linspace(HEADER_BYTES, len(content), 41, dtype=int)
+    recorder.steps = [partial(write_up_to, n_bytes) for n_bytes in cuts]
+
+    notices = list(watching.watch(recorder.path, detector, idle_s=1))
+
+    assert tuple(notice.event for notice in notices[1::2]) == ictal.detect(folder / name, detector).events
+
+
+@pytest.mark.parametrize("n_zeros", [1, 30, 500])
+def test_recorded_zeros_do_not_hide_the_records_after_them(n_zeros):
+    records = [True] * 10 + [False] * n_zeros + [True] * 70 + [False] * 5000
+
+    assert growing._skip_written(4, len(records), records.__getitem__) == 80 + n_zeros
+
+
+def test_time_that_is_not_judged_is_remarked_on(folder, recorder, run_watch):
+    recorder.plan(folder / "gapped.edf", 5)
+
+    stopped, resumed = run_watch("--idle", 1).stderr.splitlines()
+
+    assert stopped.startswith(("Not judged from 129 s", "Not judged from 130 s"))
+    assert resumed.startswith(("Judging again from 155 s", "Judging again from 156 s"))

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,30 +19,35 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("source", metavar="FILE|lsl:NAME")
 @options.model
 @options.threshold
 @options.channels
 @options.unit
+@click.option(
+    "--names",
+    metavar="A,B",
+    callback=lambda _, __, text: text and [name.strip() for name in text.split(",")],
+    help="The names of all of a stream's channels, in order. [default: the stream's]",
+)
+@click.option(
+    "--rate",
+    "rate_hz",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="HZ",
+    help="The rate of a stream that states none.",
+)
 @click.option(
     "--idle",
     "idle_s",
     type=click.FloatRange(min=0),
     default=math.inf,
     metavar="SECONDS",
-    help="Stop when the file has not grown for this long. [default: run until Ctrl-C]",
+    help="Stop when no sample has come for this long. [default: run until Ctrl-C]",
 )
 @options.as_json
-def watch(
-    file: Path,
-    model: Path | None,
-    threshold: float | None,
-    channels: tuple[str, ...] | None,
-    unit: str | None,
-    idle_s: float,
-    as_json: bool,
-) -> None:
-    """Follow an EDF that is still being recorded.
+def watch(source: str, model: Path | None, as_json: bool, **settings: Any) -> None:
+    """Follow an EDF that is still being recorded, or a Lab Streaming Layer stream.
 
     Prints a line when an event starts and another when it ends. The events are those of `ictal detect`.
     """
@@ -52,10 +57,8 @@ def watch(
 
         detector = Detector.load(model) if model else Detector.bundled()
         if sys.stderr.isatty():
-            complain(f"Watching {file}. Ctrl-C stops.")
-        for notice in watching.watch(
-            file, detector, threshold=threshold, channels=channels, unit=unit, idle_s=idle_s, stopped=stopped
-        ):
+            complain(f"Watching {source}. Ctrl-C stops.")
+        for notice in watching.watch(source, detector, stopped=stopped, remark=complain, **settings):
             say(_as_json(notice) if as_json else _as_text(notice))
 
 

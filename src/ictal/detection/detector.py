@@ -146,7 +146,7 @@ class Detector(Model):
     def stream(
         self,
         rate_hz: float | Sequence[float],
-        labels: Sequence[str],
+        labels: Channels,
         *,
         threshold: float | None = None,
         channels: Sequence[str] | None = None,

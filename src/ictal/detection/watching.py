@@ -1,28 +1,26 @@
-"""Following an EDF or BDF file while a recorder writes it."""
+"""Detecting in EEG as it is recorded: in a file that grows, or in a Lab Streaming Layer stream."""
 
 import math
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import chain
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal
 
 from ictal.detection.detector import Detector
 from ictal.detection.scorer import Update
-from ictal.errors import ChannelError, RecordingError
+from ictal.errors import ChannelError, OptionError, RecordingError
 from ictal.events.event import Event
-from ictal.recordings.edf import EdfRecording
-from ictal.recordings.edf_header import IncompleteFileError
-from ictal.recordings.recording import Recording
+from ictal.files import PathLike
+from ictal.recordings.growing import GrowingFile
 from ictal.units import check_unit
 
-POLL_S = 0.2
-_CHUNK_S = 60
+if TYPE_CHECKING:
+    from ictal.recordings.lsl import LslSource
+
+_LSL_PREFIX = "lsl:"
+# Shorter stretches that are not judged come with every artefact, and would bury the events.
+_SHORTEST_REMARKED_S = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,112 +33,89 @@ class Notice:
 
 
 def watch(
-    path: Path,
+    source: PathLike,
     detector: Detector,
     *,
     threshold: float | None = None,
     channels: Sequence[str] | None = None,
     unit: str | None = None,
+    names: Sequence[str] | None = None,
+    rate_hz: float | None = None,
     idle_s: float = math.inf,
     stopped: Callable[[], bool] = lambda: False,
+    remark: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Notice]:
-    """Yield events as they start and end, from the file's first sample on. They are those of `detect`.
+    """Yield events as they start and end. They are those that `detect` finds in the same samples.
 
-    Watching ends when the file has not grown for `idle_s` or `stopped()` is true, and an event that is under
-    way ends with it. The same happens before an error is raised for a file that is removed or replaced.
+    An event that is under way ends when watching does, also before an error is raised.
+
+    Parameters
+    ----------
+    source : path or str
+        An EDF or BDF file, or "lsl:NAME". For `threshold`, `channels` and `unit`, see `ictal.detect`.
+    names : sequence of str, optional
+        The names of all of a stream's channels, in order, in place of those that it gives.
+    rate_hz : float, optional
+        The rate of a stream that states none.
+    idle_s : float
+        Watching ends when no sample has come for this long, or when `stopped()` is true.
+    remark : callable
+        Is given a sentence when judging stops or resumes, and when a stream is awaited, lost or back.
     """
     check_unit(unit)
-    versions = _growing(path, unit, idle_s, stopped)
-    first = next(versions, None)
-    if first is None:
+    live: GrowingFile | LslSource
+    if isinstance(source, str) and source.startswith(_LSL_PREFIX):
+        from ictal.recordings import lsl
+
+        name = source.removeprefix(_LSL_PREFIX)
+        live = lsl.LslSource(
+            name, unit=unit, names=names, rate_hz=rate_hz, idle_s=idle_s, stopped=stopped, remark=remark
+        )
+    elif names or rate_hz:
+        raise OptionError("--names and --rate are for an `lsl:` stream. A file states its own.")
+    elif not Path(source).exists():
+        raise OptionError(f"{source} does not exist. Give a file, or lsl:NAME for a stream.")
+    else:
+        live = GrowingFile(Path(source), unit=unit, idle_s=idle_s, stopped=stopped)
+    if not live.open():
         return
-    rates_hz = [channel.rate_hz for channel in first.channels]
     try:
-        stream = detector.stream(rates_hz, first.labels, threshold=threshold, channels=channels)
+        rates_hz = [channel.rate_hz for channel in live.channels]
+        stream = detector.stream(rates_hz, live.channels, threshold=threshold, channels=channels)
     except ChannelError as error:
-        raise ChannelError(f"{first.name}: {error}") from error
+        raise ChannelError(f"{live.name}: {error}") from error
+    announcer = _Announcer(remark)
     try:
-        for rows in _new_samples(chain([first], versions), stream.used, stopped):
-            yield from _notices(stream.push(rows), first.start)
+        for chunk_uv in live.chunks(stream.used):
+            yield from announcer.notices(stream.push(chunk_uv), live.start)
     except RecordingError:
-        yield from _notices(stream.close(), first.start)
+        yield from announcer.notices(stream.close(), live.start)
         raise
-    yield from _notices(stream.close(), first.start)
+    yield from announcer.notices(stream.close(), live.start)
 
 
-def _growing(path: Path, unit: str | None, idle_s: float, stopped: Callable[[], bool]) -> Iterator[Recording]:
-    """Yield the file's whole records anew each time that its size changes."""
-    size, changed_at = None, time.monotonic()
-    last: Recording | None = None
-    incomplete = None
-    final_look = False
-    while not final_look:
-        # What was written just before a request to stop still counts.
-        final_look = stopped()
-        try:
-            new_size = path.stat().st_size
-        except OSError as error:
-            raise RecordingError(f"{path} can no longer be read: {error.strerror}.") from error
-        if new_size == size and final_look:
-            return
-        if new_size == size:
-            if time.monotonic() - changed_at < idle_s:
-                time.sleep(POLL_S)
-                continue
-            if incomplete:
-                raise incomplete
-            return
-        size, changed_at = new_size, time.monotonic()
-        try:
-            recording = EdfRecording(path, unit)
-        except IncompleteFileError as error:
-            if last:
-                raise _replaced(path) from error
-            incomplete = error
-            continue
-        if last and not _continues(recording, last):
-            raise _replaced(path)
-        last, incomplete = recording, None
-        yield recording
+class _Announcer:
+    """Turns updates into notices. Time that is not judged gets a remark, so as not to pass as normal."""
 
+    def __init__(self, remark: Callable[[str], None]) -> None:
+        self._remark = remark
+        self._onset_clocks: dict[float, datetime | None] = {}
+        self._not_judged_s = 0
 
-def _continues(new: Recording, old: Recording) -> bool:
-    same_header = (new.channels, new.start, new.start_time) == (old.channels, old.start, old.start_time)
-    return same_header and new.duration_s >= old.duration_s
-
-
-def _replaced(path: Path) -> RecordingError:
-    return RecordingError(f"{path} was cut or replaced by another recording. Watch it again from its start.")
-
-
-def _new_samples(
-    versions: Iterable[Recording], used: Sequence[int], stopped: Callable[[], bool]
-) -> Iterator[list[NDArray[np.float32]]]:
-    """Yield a row for each channel, a chunk at a time, with the samples that each version adds."""
-    done_s, n_done = 0.0, dict.fromkeys(used, 0)
-    for recording in versions:
-        while done_s < recording.duration_s:
-            done_s = min(done_s + _CHUNK_S, recording.duration_s)
-            rows = [np.empty(0, dtype=np.float32)] * len(recording.labels)
-            for rate_hz in {recording.channels[index].rate_hz for index in used}:
-                indices = [index for index in used if recording.channels[index].rate_hz == rate_hz]
-                stop = recording.count_samples(rate_hz)
-                if done_s < recording.duration_s:
-                    stop = min(stop, round(done_s * rate_hz))
-                signal_uv = recording.read_samples(indices, n_done[indices[0]], stop)
-                for index, row in zip(indices, signal_uv, strict=True):
-                    rows[index], n_done[index] = row, n_done[index] + len(row)
-            yield rows
-            if stopped():
-                break
-
-
-def _notices(update: Update, start: datetime | None) -> list[Notice]:
-    def notice(change: Literal["started", "ended"], event: Event) -> Notice:
-        clock = start + timedelta(seconds=event.onset_s) if start else None
-        return Notice(change=change, event=event, onset_clock=clock)
-
-    started = [notice("started", event) for event in update.started]
-    ended = [notice("ended", event) for event in update.ended]
-    # The sort is stable, so an event's start stays ahead of its end.
-    return sorted(started + ended, key=lambda news: news.event.onset_s)
+    def notices(self, update: Update, start: datetime | None) -> list[Notice]:
+        for second, score in enumerate(update.scores.tolist(), update.first_s):
+            if not math.isnan(score) and self._not_judged_s >= _SHORTEST_REMARKED_S:
+                self._remark(f"Judging again from {second} s, after {self._not_judged_s} s.")
+            self._not_judged_s = self._not_judged_s + 1 if math.isnan(score) else 0
+            if self._not_judged_s == _SHORTEST_REMARKED_S:
+                self._remark(f"Not judged from {second + 1 - self._not_judged_s} s: there is no usable EEG.")
+        # A stream's start is corrected as it runs, and an event's two notices must still agree.
+        for event in update.started:
+            self._onset_clocks.setdefault(event.onset_s, start and start + timedelta(seconds=event.onset_s))
+        notices = [
+            Notice(change=change, event=event, onset_clock=self._onset_clocks[event.onset_s])
+            for change, events in (("started", update.started), ("ended", update.ended))
+            for event in events
+        ]
+        # The sort is stable, so an event's start stays ahead of its end.
+        return sorted(notices, key=lambda notice: notice.event.onset_s)

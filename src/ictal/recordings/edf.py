@@ -35,9 +35,12 @@ _ONLY_A_TIME = re.compile(rb"(?:[+-][\d.]+\x14\x14)?\0*")
 
 
 class EdfRecording(Recording):
-    """The whole data records that a file holds when it is opened, whatever its header claims."""
+    """The whole data records that a file holds when it is opened, whatever its header claims.
 
-    def __init__(self, path: Path, unit: str | None = None) -> None:
+    With `n_records`, only that many.
+    """
+
+    def __init__(self, path: Path, unit: str | None = None, *, n_records: int | None = None) -> None:
         self.name = str(path)
         self._absolute_path = path.absolute()
         with open_file(self._absolute_path, self.name) as file:
@@ -48,6 +51,7 @@ class EdfRecording(Recording):
                 )
             data_bytes = os.fstat(file.fileno()).st_size - header.n_bytes
             self._n_records, n_spare_bytes = divmod(data_bytes, header.record_bytes)
+            self._n_records = min(self._n_records, n_records or self._n_records)
             if self._n_records < 1:
                 raise IncompleteFileError(
                     f"{path} has a header but not one whole data record. Copy or export it again."

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ictal.errors import ChannelError, IctalError, OptionError, RecordingError
-from ictal.units import microvolts_per, require_microvolts
+from ictal.units import known_microvolts_per, require_microvolts
 
 MAX_CHANNELS = 4096
 MAX_RATE_HZ = 100_000
@@ -138,12 +138,8 @@ class Recording(ABC):
 
     def _microvolts_per_unit(self, index: int) -> float:
         channel = self.channels[index]
-        if unit_uv := microvolts_per(channel.unit) or microvolts_per(self._fallback_unit or ""):
-            return unit_uv
-        found = f"the unknown unit {channel.unit!r}" if channel.unit else "no unit"
-        raise ChannelError(
-            f"{self.name}: channel {channel.label!r} has {found}. Say which it is with --unit uV, mV, V or "
-            "nV (`unit=` in Python)."
+        return known_microvolts_per(
+            channel.unit, self._fallback_unit, f"{self.name}: channel {channel.label!r}"
         )
 
     def check_scales(self, indices: Sequence[int]) -> None:
