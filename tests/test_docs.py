@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import click
@@ -48,7 +49,7 @@ def add_a_seizure(server):
 
 
 EXAMPLES = [
-    *(ROOT / "docs" / f"{name}.md" for name in ["hospital", "rodents", "students", "python", "recordings"]),
+    *(ROOT / "docs" / f"{name}.md" for name in ["hospital", "rodents", "students", "python", "recordings", "live"]),
     *sorted(ROOT.glob("tests/released/*/*.md")),
 ]
 
@@ -87,6 +88,21 @@ def test_the_container_command_writes_the_file_that_is_asked_for(tmp_path):
     subprocess.run(script, shell=True, cwd=tmp_path, env=os.environ | variables, check=True)
 
     assert (tmp_path / "output/sub 1/a_events.tsv").read_text().splitlines()[1].endswith("\t20.00")
+
+
+def test_the_container_gets_the_package_and_nothing_else():
+    (dockerfile,) = (code for language, code in blocks(read("commands")) if language == "dockerfile")
+    copied = {name for line in re.findall(r"(?m)^COPY (.*)", dockerfile) for name in line.split()[:-1]}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+    assert copied == {"src", "pyproject.toml", project["readme"], *project["license-files"]}
+    assert f"FROM python:{(ROOT / '.python-version').read_text().strip()}-" in dockerfile
+    assert "NUMBA_CPU_NAME=" in dockerfile.partition("RUN")[0]
+
+
+def test_extras_are_in_double_quotes_which_windows_takes_too():
+    for path in [*PAGES, *ROOT.glob("src/**/*.py")]:
+        assert not re.search(r"install [^\"\n]*(ictal|\.)\[", path.read_text(encoding="utf-8")), path
 
 
 @pytest.mark.parametrize(("name", "command"), list(commands()), ids=[name for name, _ in commands()])

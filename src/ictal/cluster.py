@@ -21,7 +21,7 @@ try:
     import distributed
     from distributed.protocol.pickle import dumps
 except ImportError:
-    raise OptionError("--cluster needs Dask. Install it with: pip install 'ictal[cluster]'") from None
+    raise OptionError('--cluster needs Dask. Install it with: pip install "ictal[cluster]"') from None
 
 
 CONNECT_S = 5.0

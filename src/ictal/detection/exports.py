@@ -153,7 +153,7 @@ def to_mne_annotations(events: Sequence[Event], start: datetime | None) -> Any:
     try:
         import mne
     except ImportError:
-        raise OptionError("This needs MNE. Install it with `pip install 'ictal[mne]'`.") from None
+        raise OptionError('This needs MNE. Install it with: pip install "ictal[mne]"') from None
     return mne.Annotations(
         [event.onset_s for event in events],
         [event.duration_s for event in events],
