@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from ictal.errors import IctalError
-from ictal.features.extract import FEATURE_SETS, extract_features, feature_names
+from ictal.features.extract import FEATURE_SETS, compute_features, extract_features, feature_names
 
 VARIANTS = [
     *((name, {}) for name in FEATURE_SETS),
@@ -21,7 +21,7 @@ VARIANTS = [
     rate_hz=st.sampled_from([10, 173.61, 256, 5000]),
 )
 def test_flat_clipped_and_very_short_windows_give_finite_features(name, options, window, rate_hz):
-    features = extract_features(window[None, None], rate_hz, name, **options)
+    features = compute_features(window[None, None], rate_hz, name, **options)
 
     assert features.shape == (1, 1, len(feature_names(name, n_samples=len(window), **options)))
     assert np.isfinite(features).all()
@@ -37,6 +37,15 @@ def test_a_window_gives_the_same_bits_in_any_batch(name, options, n_windows, n_s
     for part in (np.s_[:1, :1], np.s_[-1:, 2:], np.s_[1:12, 1:], np.s_[::-7]):
         alone = extract_features(windows[part], 173.61, name, jobs=1, **options)
         np.testing.assert_array_equal(alone, together[part])
+
+
+@pytest.mark.parametrize("name", FEATURE_SETS)
+def test_volts_are_refused_and_quiet_or_flat_microvolts_are_not(name):
+    windows_uv = np.random.default_rng(0).normal(0, 30, (4, 2, 512))
+
+    with pytest.raises(IctalError, match=r"must be in microvolts.*volts"):
+        extract_features(windows_uv * 1e-6, 256, name)
+    assert np.isfinite(extract_features(windows_uv * [[0], [0.01]], 256, name)).all()
 
 
 def test_integers_lists_and_no_windows_are_accepted():

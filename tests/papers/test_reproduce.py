@@ -1,5 +1,6 @@
 import json
 import shutil
+from html import unescape
 
 import numpy as np
 import pytest
@@ -82,6 +83,14 @@ def test_a_paper_gets_labelled_tables_figures_and_a_summary(
     assert f"{100 * summary['accuracy']:.1f} %" in result.stdout
     assert all(label in result.stdout for label in ("claimed", "paper's protocol", "leak-free"))
     assert ("Stand-in" in page) == ("Stand-in" in result.stdout) == (paper != "murugavel2016")
+    # The headline's figures are one row, or one column, of a table that has the claim.
+    _, claimed, protocol, leak_free = summary["like_for_like"].values()
+    rows = [list(row.values()) for table in summary["tables"].values() for row in table["rows"]]
+    lines = [*rows, [row[-1] for row in rows]]
+    assert any(claimed in line and protocol in line and leak_free in line for line in lines) or not claimed
+    headline = unescape(page.partition("<p>")[2].partition("</p>")[0])
+    assert f"{100 * protocol:.1f} % under the paper's protocol and {100 * leak_free:.1f} %" in headline
+    assert all(part in page for part in ("Why the figures differ", "Data and classes", "Terms"))
     assert {path.stem for path in tmp_path.glob("*.tsv")} == set(summary["tables"])
     assert (tmp_path / f"{figure}.png").read_bytes().startswith(b"\x89PNG")
 

@@ -34,5 +34,5 @@ def reproduce(name: str, data: Path, out: Path, seed: int, jobs: int | None) -> 
     for table in result.tables.values():
         say(f"\n{table.title}")
         show_table(table.header, table.shown_rows())
-    say(f"\n{result}\nReport: {out / 'report.html'}")
+    say("\n\n".join([f"\n{result}", *result.reasons, f"Report: {out / 'report.html'}"]))
     finish(result.problems)

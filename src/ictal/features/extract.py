@@ -28,6 +28,7 @@ from ictal.features.waveform import (
 )
 from ictal.features.wavelets import db4_detail_energies, decompose, decompose_stationary, reconstruct_bands
 from ictal.parallel import map_threads
+from ictal.units import require_microvolts
 
 _BAND_POWERS = ("delta_power", "theta_power", "alpha_power", "beta_power", "gamma_power")
 _LOWER_EDGES_HZ = (0.5, 4.0, 8.0, 13.0, 30.0)
@@ -236,7 +237,7 @@ def extract_features(
     Parameters
     ----------
     windows_uv : array of shape (n_windows, n_channels, n_samples)
-        Finite samples in microvolts. A strided view of overlapping windows is never copied whole.
+        Finite samples in microvolts; volts are refused. A view of overlapping windows is never copied whole.
     rate_hz : float
     feature_set : str
         "classic", "default" (the bundled detector's), "kumar2022", "rajaguru2016", "gaidar2020",
@@ -252,9 +253,17 @@ def extract_features(
         Finite, in the order of `feature_names`, and bit-identical for a window in any batch. float32 for
         float32 or 16-bit samples, which is the faster; otherwise float64.
     """
+    windows = as_samples(windows_uv)
+    require_microvolts(windows, "windows_uv")
+    return compute_features(windows, rate_hz, feature_set, jobs=jobs, **options)
+
+
+def compute_features(
+    windows: NDArray[Any], rate_hz: float, feature_set: str, *, jobs: int | None = 1, **options: object
+) -> Floats:
+    """Do as `extract_features`, for windows that are known to be microvolts, however quiet they are."""
     chosen = _choose(feature_set, options)
     check_rate(rate_hz)
-    windows = as_samples(windows_uv)
     if windows.ndim != 3:
         raise IctalError(
             f"windows_uv must have shape (n_windows, n_channels, n_samples), got {windows.shape}. "

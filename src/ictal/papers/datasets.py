@@ -20,6 +20,7 @@ from ictal.evaluation.splits import Split
 from ictal.events.event import of_kind
 from ictal.labels.record import Record
 from ictal.papers.cases import Cases, Indices, as_folds
+from ictal.papers.explanations import BONN_SETS, WINDOW_CLASSES
 from ictal.parallel import Workers
 from ictal.recipes.papers import Gaidar2020Clips
 from ictal.recipes.recipe import Recipe
@@ -105,6 +106,12 @@ class Bonn:
     def problems(self) -> tuple[str, ...]:
         return self.segments.problems
 
+    @property
+    def classes(self) -> dict[str, str]:
+        """What each Bonn set holds, for the sets that the classes are named after."""
+        letters = re.findall(r"\b[A-E]\b", " ".join(self.segments.class_names))
+        return {letter: BONN_SETS[letter] for letter in letters}
+
     @cached_property
     def _folds(self) -> Indices:
         return assign_folds(self.segments, self.groups, self.n_folds, self.seed)
@@ -117,9 +124,10 @@ class Bonn:
         if isinstance(recipe, Gaidar2020Clips):
             n_epochs, epoch_s = rows.shape[1], recipe.epoch
         self.description = (
-            f"Bonn: {len(rows) * n_epochs} cases of {epoch_s:.1f} s from {len(set(segments.paths))} "
-            f"segments; classes {', '.join(segments.class_names)}. Leak-free folds keep a segment, and those "
-            "that correlate with it, on one side. Bonn names no patients, so one person may still be on both."
+            f"The Bonn sets: {len(rows) * n_epochs} cases of {epoch_s:.1f} s from {len(set(segments.paths))} "
+            f"segments, in the classes {', '.join(segments.class_names)}. A leak-free fold keeps a segment "
+            "together with those that correlate with it. Bonn names no patients, so one person may still be "
+            "in both training and test."
         )
         return Cases(
             recipe=recipe,
@@ -235,6 +243,7 @@ class Recordings:
     workers: Workers
     problems: list[str]
     description: str = ""
+    classes = WINDOW_CLASSES
 
     def cases(self, recipe: Recipe) -> Cases:
         """Return the windows as the rows of `recipe`, and note what was used and what could not be read."""

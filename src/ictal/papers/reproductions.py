@@ -20,12 +20,14 @@ from ictal.files import PathLike
 from ictal.models.step import Rows
 from ictal.papers.cases import Cases, Predictions
 from ictal.papers.datasets import THREE_STATES, Bonn, load_labelled, load_stand_in, patient_cases
+from ictal.papers.explanations import WINDOW_CLASSES
 from ictal.papers.results import (
     CLAIMED,
     COLUMNS,
     LEAK_FREE,
     PAPERS_PROTOCOL,
     Cell,
+    LikeForLike,
     Reproduction,
     ResultTable,
     plot_bars,
@@ -76,6 +78,7 @@ def kumar2022(data: Path, seed: int, workers: Workers) -> Reproduction:
     losses = {"focal loss": recipes.Kumar2022(), "log-loss": recipes.Kumar2022(gamma=0.0)}
     claims = {f"chb{number:02}": 1.0 for number in range(1, 25)}
     claims |= {"chb14": 0.9996, "chb19": 0.9997, "chb22": 0.9998, "chb24": 0.9999}
+    claimed_means = (0.9998, 0.9997, 0.99995)
     study = load_labelled(data)
     problems, skipped, hours = list(study.problems), [], 0.0
     found: dict[str, dict[str, Sequence[Predictions]]] = defaultdict(dict)
@@ -106,14 +109,14 @@ def kumar2022(data: Path, seed: int, workers: Workers) -> Reproduction:
         )
     claimed: dict[str, Sequence[Cell]] = {name: (1.0, 1.0, claim) for name, claim in claims.items()}
     means_table = ResultTable(
-        title="Table 1: means over patients",
-        note="The paper does not say how it split its windows; its protocol is read here as shuffling them. "
+        title="Means over patients (the paper's Table 1)",
+        note="The paper does not say how it split its windows, so we take its protocol to shuffle them. "
         "Leak-free folds hold out whole records of the same patient.",
         header=("loss", "figures", *measures),
-        rows=[("focal loss", CLAIMED, 0.9998, 0.9997, 0.99995), *((*key, *means[key]) for key in means)],
+        rows=[("focal loss", CLAIMED, *claimed_means), *((*key, *means[key]) for key in means)],
     )
     patients_table = ResultTable(
-        title="Table 2: each patient, focal loss",
+        title="Each patient, with the focal loss (the paper's Table 2)",
         note="chb21 is the same person as chb01, and is counted with it.",
         header=("patient", *(f"{way} {name}" for way in COLUMNS for name in measures)),
         rows=[(name, *claimed.get(name, [None] * 3), *_measure(focal[name], *measures)) for name in focal],
@@ -123,9 +126,15 @@ def kumar2022(data: Path, seed: int, workers: Workers) -> Reproduction:
     return Reproduction(
         paper="kumar2022",
         title="Raveendra Kumar et al. (2022): focal-loss XGBoost",
+        like_for_like=LikeForLike(
+            "a focal-loss model for each patient, as a mean over patients",
+            claimed_means[-1],
+            *(means["focal loss", way][-1] for way in COLUMNS[1:]),
+        ),
         accuracy=means["focal loss", LEAK_FREE][-1],
         headline="mean over patients, focal loss, whole records held out",
         data=" ".join([measured_on, *skipped]),
+        classes=WINDOW_CLASSES,
         stand_in=stand_in,
         tables={"means": means_table, "patients": patients_table},
         figures={"patients": Picture(bars, "Each patient's accuracy with the focal loss.")},
@@ -170,9 +179,9 @@ def rajaguru2016(data: Path, seed: int, workers: Workers) -> Reproduction:
         for label, (measure, claimed) in claims.items()
     }
     risks_table = ResultTable(
-        title="Table 2: the paper's own measures",
-        note="The classes, in their order, stand for its risk levels. It gives no split; that is read "
-        "here as shuffling epochs. Measures are averaged over folds, where it averages over patients. Its "
+        title="The paper's own measures (its Table 2)",
+        note="The classes, in their order, stand for the paper's risk levels. It gives no split, so we take "
+        "its protocol to shuffle the epochs. We average over folds, and it averages over patients. Its "
         "sensitivity is PC/(PC+FA), its specificity PC/(PC+MC), and its accuracy their mean.",
         header=("measure", "classifier", *COLUMNS),
         rows=[(label, name, *risks[label][name]) for label in risks for name in found],
@@ -197,9 +206,15 @@ def rajaguru2016(data: Path, seed: int, workers: Workers) -> Reproduction:
     return Reproduction(
         paper="rajaguru2016",
         title="Rajaguru and Prabhakar (2016): variational Bayesian factorisation",
+        like_for_like=LikeForLike(
+            "the Gaussian mixtures, the paper's best classifier",
+            risks["perfect (PC)"]["GMM"][0],
+            *_measure(found["GMM"]),
+        ),
         accuracy=found["GMM"][1].accuracy,
         headline="epochs classified correctly by the Gaussian mixtures",
         data=dataset.description,
+        classes=dataset.classes,
         stand_in=_STAND_IN.format("private 16-channel recordings of 20 patients"),
         tables={"usual_measures": usual_table, "risk_measures": risks_table},
         figures=figures,
@@ -224,16 +239,15 @@ def gaidar2020(data: Path, seed: int, workers: Workers) -> Reproduction:
     found = {name: cases[name].both_ways(seed, workers, name) for name in cases}
     results = ResultTable(
         title="The paper's result",
-        note="Its protocol shuffles epochs, so that one recording is on both sides. It also gives a "
-        "true-positive rate of 78 %, though that is the sensitivity, and its accuracy lies below both rates: "
-        "the claims can't all hold.",
+        note="The paper's protocol shuffles epochs, so one recording is in both training and test. Beside "
+        "its sensitivity it gives a true-positive rate of 78 %, though those are the same measure.",
         header=("measure", *COLUMNS),
         rows=[(measure, claim, *_measure(found[main], measure)) for measure, claim in claims.items()],
     )
     variants_table = ResultTable(
         title="Selections and wavelets",
         note="Accuracy. Features are selected inside each fold. "
-        "Unless named, the transform is stationary, by db5.",
+        "Unless a row says otherwise, the transform is stationary, with db5.",
         header=("features", PAPERS_PROTOCOL, LEAK_FREE),
         rows=[(name, *_measure(ways)) for name, ways in found.items()],
     )
@@ -244,9 +258,13 @@ def gaidar2020(data: Path, seed: int, workers: Workers) -> Reproduction:
     return Reproduction(
         paper="gaidar2020",
         title="Gaidar and Sudakov (2020): features ranked by PCA",
+        like_for_like=LikeForLike(
+            "an SVM on five features ranked by PCA", claims["accuracy"], *_measure(found[main])
+        ),
         accuracy=found[main][1].accuracy,
         headline="epochs classified correctly from five features ranked by PCA",
         data=dataset.description,
+        classes=dataset.classes,
         stand_in=_STAND_IN.format("private recordings of 15 rats, pre-ictal against ictal"),
         tables={"results": results, "variants": variants_table, "selected_features": selections},
         figures={"pca": components, "variants": Picture(bars, "Accuracy of each selection and wavelet.")},
@@ -304,8 +322,8 @@ def rajendran2019(data: Path, seed: int, workers: Workers) -> Reproduction:
     classifiers_table = ResultTable(
         title="Classifiers, on Burg's coefficients",
         note="The paper's available text has no figures, only the claim that the fuzzy SVM does best. "
-        f"Leak-free, the most accurate here is: {best}. The paper gives no split; that is read here as "
-        "shuffling windows. Sensitivity and specificity are of seizure against the rest.",
+        f"Leak-free, the most accurate here is: {best}. The paper gives no split, so we take its "
+        "protocol to shuffle the windows.",
         header=("classifier", CLAIMED, *(f"{way} {name}" for way in COLUMNS[1:] for name in _MEASURES)),
         rows=[(name, "best" if name == main else None, *_measure(found[name], *_MEASURES)) for name in found],
     )
@@ -321,9 +339,11 @@ def rajendran2019(data: Path, seed: int, workers: Workers) -> Reproduction:
     return Reproduction(
         paper="rajendran2019",
         title="Rajendran, Sridhar and Deepa (2019): AR features and a fuzzy multilayer SVM",
+        like_for_like=LikeForLike("the fuzzy multilayer SVM", None, *_measure(found[main])),
         accuracy=found[main][1].accuracy,
         headline="windows classified correctly by the fuzzy multilayer SVM",
         data=dataset.description,
+        classes=dataset.classes,
         stand_in=_STAND_IN.format("eight leads from the Karunya University database"),
         tables={"classifiers": classifiers_table, "ar_methods": methods_table},
         figures={
@@ -398,10 +418,11 @@ def murugavel2016(data: Path, seed: int, workers: Workers) -> Reproduction:
         return _measure(predict(recipe)[:2])
 
     features_table = ResultTable(
-        title="Table 2: statistics of the five sub-bands",
-        note="RBF, one against one. The paper's protocol, “50/50”, trains on a random half; this is the "
-        f"mean of {_N_HALVINGS} halvings. Leak-free folds train on four fifths, which can outweigh the leak. "
-        "“100/100” is read as testing on the training data: those two columns are not accuracies.",
+        title="Statistics of the five sub-bands (the paper's Table 2)",
+        note="Accuracy with the RBF kernel, one against one. The paper's protocol, which it calls “50/50”, "
+        f"trains on a random half; we give the mean of {_N_HALVINGS} halvings. Leak-free folds train on four "
+        "fifths, which can outweigh the leak. We take “100/100” to mean testing on the training data, so the "
+        "last two columns say nothing about new EEG.",
         header=("features", *COLUMNS, "claimed 100/100", "tested on training data"),
         rows=[
             (name, halves, *held_out(recipe), whole, predict(recipe)[2].accuracy)
@@ -409,25 +430,34 @@ def murugavel2016(data: Path, seed: int, workers: Workers) -> Reproduction:
         ],
     )
     kernels_table = ResultTable(
-        title="Table 3: kernels",
-        note="The four statistics, one against one. ERBF is taken to be the exponential RBF.",
+        title="Kernels (the paper's Table 3)",
+        note="Accuracy on all four statistics, one against one. The paper does not define ERBF.",
         header=("kernel", *COLUMNS),
         rows=[(name, claim, *held_out(recipe)) for name, (recipe, claim) in kernels.items()],
     )
     variants_table = ResultTable(
         title="The whole method: 53 features",
-        note="RBF. Each row changes one thing in the first. The paper describes these, but gives no figure.",
+        note="Accuracy with the RBF kernel. Each row changes one thing in the first.",
         header=("variant", PAPERS_PROTOCOL, LEAK_FREE),
         rows=[(name, *held_out(recipe)) for name, recipe in variants.items()],
     )
     bars = plot_bars({name: (claim, *held_out(recipe)) for name, (recipe, claim, _) in features.items()})
-    confusion = plot_confusion(predict(full)[1].confusion, bonn.segments.class_names)
+    names = ("A: eyes open", "B: eyes closed", "C: opposite side", "D: seizure zone", "E: seizure")
+    confusion = plot_confusion(predict(full)[1].confusion, names)
+    halvings = [100 * np.mean(true == predicted) for true, predicted in predict(four)[0].by_fold]
+    full_percent = np.multiply(100, held_out(full))
     return Reproduction(
         paper="murugavel2016",
         title="Murugavel et al. (2016): multiclass SVMs on the Bonn sets",
+        like_for_like=LikeForLike(
+            "an RBF SVM on the minimum, maximum, mean and SD of five sub-bands, in five classes",
+            kernels["RBF"][1],
+            *held_out(four),
+        ),
         accuracy=predict(full)[1].accuracy,
         headline="five classes; 53 features, fuzzy selection and the hierarchical RBF SVM",
         data=bonn.description,
+        classes=bonn.classes,
         stand_in=None,
         tables={"features": features_table, "kernels": kernels_table, "variants": variants_table},
         figures={
@@ -435,4 +465,12 @@ def murugavel2016(data: Path, seed: int, workers: Workers) -> Reproduction:
             "confusion_matrix": Picture(confusion, "The whole method, leak-free."),
         },
         problems=bonn.problems,
+        findings=[
+            f"Over {len(halvings)} random halvings, the accuracy ranged from {min(halvings):.1f} to "
+            f"{max(halvings):.1f} %. Tested on its own training data, the same SVM scores "
+            f"{100 * predict(four)[2].accuracy:.1f} %.",
+            "The paper also describes a fuller method, with 53 features, but gives no figure for it. That "
+            f"measures {full_percent[0]:.1f} % under the paper's protocol and {full_percent[1]:.1f} % "
+            "leak-free.",
+        ],
     )

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ictal.errors import OptionError
 from ictal.files import PathLike, write_text
 from ictal.labels.tables import format_table
+from ictal.papers.explanations import COMMON_TERMS, REASONS, TERMS
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure
 
 if TYPE_CHECKING:
@@ -27,10 +28,6 @@ Cell = str | float | None
 _BAR_COLOURS = ("#b4b9c0", "#e69f00", "#0072b2")
 # Counted from the end, so that the last class, seizure, is always red.
 _CLASS_COLOURS = ("#009e73", "#0072b2", "#d55e00")
-_LEGEND = (
-    f"“{CLAIMED}” is what the paper prints. “{PAPERS_PROTOCOL}” is measured here, with the data split as the "
-    f"paper splits it. “{LEAK_FREE}” is measured here, with related EEG kept on one side."
-)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,36 +63,75 @@ class ResultTable:
         return [[show(*pair, row) for pair in zip(row, self.header, strict=True)] for row in self.rows]
 
 
+class LikeForLike(NamedTuple):
+    """The accuracy of one method on one task, which `of` names: as claimed, and measured in both ways."""
+
+    of: str
+    claimed: float | None
+    papers_protocol: float
+    leak_free: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reproduction:
     """One paper's claims beside our measurements.
 
     Attributes
     ----------
+    like_for_like : LikeForLike
+        The paper's main claim, beside the same method as measured.
     accuracy : float
-        The headline figure, measured leak-free. `headline` says of what.
+        The leak-free accuracy of the paper's whole method, which `headline` names.
     data : str
         What was measured on.
+    classes : mapping
+        What each class, or each Bonn set, holds.
     stand_in : str or None
         Why that is not the paper's own data, if it is not.
     tables, figures : mapping
         By the name of the file that each is saved as.
     problems : sequence of str
         One line for each input that could not be read.
+    findings : sequence of str
+        What else was measured that bears on the claim.
     """
 
     paper: str
     title: str
+    like_for_like: LikeForLike
     accuracy: float
     headline: str
     data: str
+    classes: Mapping[str, str]
     stand_in: str | None
     tables: Mapping[str, ResultTable]
     figures: Mapping[str, Picture]
     problems: Sequence[str]
+    findings: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return f"Leak-free accuracy {100 * self.accuracy:.1f} %: {self.headline}."
+        of, claimed, protocol, leak_free = self.like_for_like
+        claim = "gives no figure" if claimed is None else f"claims {100 * claimed:.6g} %"
+        return (
+            f"Accuracy of {of}: the paper {claim}. On {'stand-in' if self.stand_in else 'the same'} data, it "
+            f"measures {100 * protocol:.1f} % under the paper's protocol and {100 * leak_free:.1f} % "
+            "leak-free."
+        )
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why the claimed and the two measured figures differ, in paragraphs."""
+        _, claimed, protocol, leak_free = self.like_for_like
+        reasons = list(REASONS[self.paper])
+        if claimed is not None:
+            gap = _compare(protocol, claimed)
+            reasons[0] = f"Under the paper's protocol, the accuracy is {gap} the claim. {reasons[0]}"
+        leak = (
+            f"Leak-free, the accuracy is {_compare(leak_free, protocol)} that under the paper's protocol. "
+            "Only the split differs: leak-free folds never test on EEG related to what they were trained on, "
+            "so they are the better guide to new recordings."
+        )
+        return [*reasons, leak, *self.findings]
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return the table of this name, or else the first."""
@@ -110,6 +146,7 @@ class Reproduction:
         """Return what `summary.json` holds."""
         facts = {name: getattr(self, name) for name in ("accuracy", "headline", "paper", "data", "stand_in")}
         tables = {name: table.to_dict() for name, table in self.tables.items()}
+        facts |= {"like_for_like": self.like_for_like._asdict(), "reasons": self.reasons}
         return facts | {"tables": tables, "left_out": list(self.problems)}
 
     def save(self, folder: PathLike) -> None:
@@ -117,7 +154,10 @@ class Reproduction:
         out = Path(folder)
         notices = [*filter(None, [self.stand_in]), *(f"Left out: {problem}" for problem in self.problems)]
         blocks: list[Block] = [Paragraph(str(self)), *(Paragraph(text, is_notice=True) for text in notices)]
-        blocks += [Paragraph(self.data), Paragraph(_LEGEND)]
+        blocks += [Heading("Why the figures differ"), *map(Paragraph, self.reasons)]
+        blocks += [Heading("Data and classes"), Paragraph(self.data)]
+        blocks += [Table(("class", "holds"), list(self.classes.items())), Heading("Terms")]
+        blocks += [Table(("term", "means"), list((COMMON_TERMS | TERMS[self.paper]).items()))]
         for name, table in self.tables.items():
             rows = [list(map(_as_text, row)) for row in table.rows]
             write_text(out / f"{name}.tsv", format_table(table.header, rows, delimiter="\t"))
@@ -127,6 +167,12 @@ class Reproduction:
         blocks += [Heading("Figures"), *self.figures.values()]
         write_text(out / "report.html", render_page(self.title, blocks))
         write_text(out / "summary.json", json.dumps(self.summary(), indent=2, allow_nan=False) + "\n")
+
+
+def _compare(fraction: float, other: float) -> str:
+    # The difference of the rounded figures, which is what a reader would work out.
+    points = round(100 * fraction, 1) - round(100 * other, 1)
+    return f"{abs(points):.1f} points {'above' if points > 0 else 'below'}" if points else "the same as"
 
 
 def _is_missing(cell: Cell) -> bool:

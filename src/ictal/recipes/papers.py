@@ -11,7 +11,7 @@ from scipy import fft
 from ictal import estimators
 from ictal.errors import OptionError
 from ictal.features.autoregressive import Method, aic, fit_ar, fit_ar_orders
-from ictal.features.extract import extract_features, feature_names
+from ictal.features.extract import compute_features, feature_names
 from ictal.models.step import Chain, Rows, Step
 from ictal.models.steps import Select
 from ictal.models.trees import export_focal
@@ -49,7 +49,7 @@ class Kumar2022(Recipe):
     gamma: float = 2.0
 
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
-        return extract_features(windows_uv, rate_hz, self.name, jobs=1, features=self.features)
+        return compute_features(windows_uv, rate_hz, self.name, features=self.features)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
 
@@ -90,7 +90,7 @@ class Rajaguru2016(Recipe):
             raise OptionError(f"Option components must be at least 1; got {self.components}.")
 
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
-        return extract_features(windows_uv, rate_hz, self.name, jobs=1)
+        return compute_features(windows_uv, rate_hz, self.name)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
         from ictal.models.export import export
@@ -152,8 +152,8 @@ class Gaidar2020(Recipe):
         return PAPERS_FIVE if self.selection == "paper" else feature_names(self.name)
 
     def _epoch_features(self, filtered_uv: NDArray[np.float32], rate_hz: float) -> Rows:
-        options = {"wavelet": self.wavelet, "transform": self.transform}
-        features = extract_features(filtered_uv, rate_hz, self.name, jobs=1, **options)
+        options: dict[str, Any] = {"wavelet": self.wavelet, "transform": self.transform}
+        features = compute_features(filtered_uv, rate_hz, self.name, **options)
         return features.take([feature_names(self.name).index(name) for name in self._feature_names], axis=2)
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
@@ -305,7 +305,7 @@ class Murugavel2016(Recipe):
     kernel: Literal["rbf", "erbf", "polynomial", "linear"] = "rbf"
 
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
-        features = extract_features(windows_uv, rate_hz, self.name, jobs=1, subbands=self.subbands)
+        features = compute_features(windows_uv, rate_hz, self.name, subbands=self.subbands)
         if self.features == "all":
             return features
         statistics = self.features.replace("min", "minimum").replace("max", "maximum").split("_")
