@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import binomtest, chi2
 
 import ictal
-from ictal.detection.outputs import write_event_and_score_files
+from ictal.detection.saving import write_event_and_score_files
 from ictal.features.resampling import resample
 from ictal.parallel import map_threads
 from ictal.recordings.montage import scalp_montage

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from ictal.datasets.reading import open_study
-from ictal.detection.outputs import save_detection
 from ictal.detection.result import Detection
+from ictal.detection.results import Result, Results
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
+from ictal.labels.record import Record
 from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
 from ictal.recordings.writing import write_edf
@@ -83,10 +84,8 @@ def leave_detection():
             threshold=0.5,
             channels=labels,
         )
-        settings = {"fingerprint": read(path).fingerprint()}
-        save_detection(
-            detection, study / "out" / name, recording=path, unit=None, settings=settings, scores=False
-        )
+        record = Record(recording=read(path), path=path, name=f"{name}.edf", subject="data")
+        Results([Result.of(record, detection)]).save(study / "out")
 
     return leave
 

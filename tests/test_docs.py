@@ -49,7 +49,10 @@ def add_a_seizure(server):
 
 
 EXAMPLES = [
-    *(ROOT / "docs" / f"{name}.md" for name in ["hospital", "rodents", "students", "python", "recordings", "live"]),
+    *(
+        ROOT / "docs" / f"{name}.md"
+        for name in ["hospital", "rodents", "students", "python", "recordings", "live"]
+    ),
     *sorted(ROOT.glob("tests/released/*/*.md")),
 ]
 

@@ -1,5 +1,6 @@
 """Failures that the user can mend. Each message says what was found, where, and what to do next."""
 
+import errno
 import warnings
 from collections.abc import Iterable
 
@@ -48,3 +49,12 @@ def report_failures(lines: Iterable[str]) -> None:
     """Warn of each input that failed."""
     for line in lines:
         warnings.warn(line, FailedInputWarning, stacklevel=3)
+
+
+def explain(error: Exception) -> str:
+    """Return an error's message, with the file's name first if the system raised it."""
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        advice = " Free some where the output goes, and run this again." * (error.errno == errno.ENOSPC)
+        return f"{place}{error.strerror}.{advice}"
+    return str(error)

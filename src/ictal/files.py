@@ -2,9 +2,13 @@
 
 import os
 import secrets
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
 
@@ -55,6 +59,51 @@ def read_text(path: Path) -> str:
     content = path.read_bytes()
     encoding = detect(content, include_encodings=TEXT_ENCODINGS)["encoding"]
     return content.decode(encoding or "utf-8", errors="replace")
+
+
+@contextmanager
+def scratch_folder(parent: Path | None, purpose: str) -> Iterator[Path]:
+    """Yield a hidden folder that is removed afterwards, and remove those that killed processes left.
+
+    It is a plain folder, because on Windows whatever is made in a temporary one stays private to its owner.
+    Without a `parent` it lies among the system's temporary files, and is private.
+    """
+    place = (parent or Path(tempfile.gettempdir())).absolute()
+    for lock in place.glob(".ictal-*.lock"):
+        with suppress(OSError):
+            with lock.open("r+b") as file:
+                _lock(file)
+                # An empty lock is one that its process is about to take.
+                is_abandoned = bool(file.read(1))
+            if is_abandoned:
+                shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+                lock.unlink()
+    folder = place / f".ictal-{purpose}-{secrets.token_hex(_TOKEN_BYTES)}"
+    lock = folder.with_suffix(".lock")
+    place.mkdir(parents=True, exist_ok=True)
+    try:
+        with lock.open("xb", buffering=0) as file:
+            # On a disk that has no locks the file stays empty, so the folder is never taken for abandoned.
+            with suppress(OSError):
+                _lock(file)
+                file.write(b"1")
+            folder.mkdir(mode=0o777 if parent else 0o700)
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.unlink(missing_ok=True)
+
+
+def _lock(file: BinaryIO) -> None:
+    """Hold a file until it is closed or the process dies. Raises `OSError` if another holds it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def write_text(path: Path, text: str) -> None:

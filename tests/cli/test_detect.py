@@ -51,7 +51,7 @@ def test_outputs_mirror_the_folder_and_equal_the_python_result(run_ictal, data, 
         for kind in ("events", "scores")
     ]
     _, row = table(tmp_path / "out/a/nuit étoilée_events.tsv")
-    assert (float(row[0]), row[2], row[5:]) == (
+    assert (float(row[0]), row[2], row[5:7]) == (
         found.events[0].onset_s,
         "sz",
         ["2021-03-04 22:00:00", "200.00"],
@@ -103,7 +103,7 @@ def test_labels_and_edited_outputs_are_never_overwritten(run_ictal, data):
 
 
 def test_recordings_that_would_share_an_output_are_told_apart(run_ictal, night, tmp_path):
-    twin = shutil.copy(night, tmp_path / "night.bdf")
+    night, twin = (shutil.copy(night, tmp_path / name) for name in ("night.edf", "night.bdf"))
 
     result = run_ictal("detect", night, night, twin, "--out", tmp_path / "out")
 

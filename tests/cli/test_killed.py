@@ -38,7 +38,9 @@ def detect_until_killed(name, *arguments, moment="os.rename"):
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    # A mark remembers what its file held before, which depends on the runs that came before.
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "written")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.event import Event
 from ictal.labels.decisions import Finding, ReviewWriter, review_path
-from ictal.outputs.receipts import Receipt, digest, write_receipt
+from ictal.outputs.receipts import sign_events
 
 EVENTS = "onset\tduration\teventType\n10\t20\tsz\n"
 
@@ -47,12 +47,7 @@ def test_bad_files_are_listed_and_the_rest_is_kept(tmp_path, make_edf):
 
 def test_the_output_of_detect_is_no_label(tmp_path, make_edf):
     path = make_edf(tmp_path / "a.edf")
-    (tmp_path / "a_events.tsv").write_bytes(EVENTS.encode())
-    write_receipt(
-        Receipt(
-            stem=tmp_path / "a", recording=path, unit=None, events_sha256=digest(EVENTS.encode()), settings={}
-        )
-    )
+    (tmp_path / "a_events.tsv").write_text(sign_events(EVENTS))
 
     assert [one.path for one in read_study(tmp_path).unlabelled] == [path]
 

@@ -8,7 +8,7 @@ import pyedflib
 import pytest
 
 from ictal.detection.exports import EXPORT_KINDS, export_events, to_mne_annotations
-from ictal.errors import LabelError
+from ictal.errors import OptionError
 from ictal.events.event import Event
 from ictal.recordings.reading import read
 
@@ -86,7 +86,7 @@ def test_an_export_replaces_an_earlier_one_but_nobody_elses_file(tmp_path, kind)
 
     edfio.Edf([], annotations=[edfio.EdfAnnotation(1, 2, "mine")]).write(path)
     theirs = path.read_bytes()
-    with pytest.raises(LabelError, match="not written by ictal"):
+    with pytest.raises(OptionError, match="did not write"):
         export(kind, tmp_path)
     assert path.read_bytes() == theirs
 

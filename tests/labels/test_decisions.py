@@ -43,7 +43,7 @@ def writer(tmp_path):
 def test_a_format_1_file_opens(writer):
     shutil.copy(FORMAT_1, writer.path)
 
-    labels = reviewed_labels(writer.path.parent)[writer.recording]
+    labels = reviewed_labels(writer.path.parent)[writer.recording, ()]
 
     assert spans(labels) == [
         ("seizure", 97.5, 127.5),
@@ -63,7 +63,7 @@ def test_a_recording_is_unlabelled_until_something_is_decided_or_it_is_marked(wr
     assert reviewed_labels(folder) == {}
 
     writer.mark(reviewed=True)
-    assert spans(reviewed_labels(folder)[writer.recording]) == [("ignore", 90, 130), ("ignore", 900, 920)]
+    assert spans(reviewed_labels(folder)[writer.recording, ()]) == [("ignore", 90, 130), ("ignore", 900, 920)]
 
     writer.undo()
     assert reviewed_labels(folder) == {}
@@ -133,7 +133,9 @@ def test_labels_follow_a_moved_study_or_a_moved_output_folder(writer, tmp_path, 
 
     moved = (tmp_path / what).rename(tmp_path / "elsewhere")
 
-    assert list(reviewed_labels(moved)) == [moved / "data/night.edf" if what == "study" else writer.recording]
+    assert [path for path, _ in reviewed_labels(moved)] == [
+        moved / "data/night.edf" if what == "study" else writer.recording
+    ]
 
 
 @pytest.mark.parametrize(
@@ -179,9 +181,7 @@ def test_each_second_gets_the_strongest_status_that_covers_it(marks):
 def test_a_review_of_several_animals_is_no_ones_labels(writer):
     shutil.copy(FORMAT_1, writer.path)
     stem, settings = writer.path.with_name("night"), {"several_subjects": True}
-    write_receipt(
-        Receipt(stem=stem, recording=writer.recording, unit=None, events_sha256="", settings=settings)
-    )
+    write_receipt(Receipt(stem=stem, recording=writer.recording, unit=None, settings=settings))
 
     with pytest.raises(LabelError, match="several animals"):
         reviewed_labels(writer.path.parent)

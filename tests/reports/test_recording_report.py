@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from ictal.detection.result import Detection
+from ictal.detection.results import Results
 from ictal.events.event import Event
 from ictal.recordings.reading import read
 from ictal.recordings.recording import Recording
 from ictal.reports import recording_report, write_report
-from ictal.reports.index import write_index
+from ictal.reports.index import render_index
 
 
 class Page(HTMLParser):
@@ -114,7 +115,8 @@ def test_the_index_ranks_by_confidence_and_links_to_each_report(tmp_path, leave_
         leave_detection(tmp_path, name, events)
     (tmp_path / "out/sub/50% #1_report.html").touch()
 
-    page = Page(write_index(tmp_path / "out"))
+    (tmp_path / "index.html").write_text(render_index(Results.load(tmp_path / "out"), tmp_path / "out"))
+    page = Page(tmp_path / "index.html")
 
     assert [(row[0], row[2]) for row in page.rows[1:]] == [("sub/50% #1", "2"), ("weak", "1"), ("quiet", "0")]
     assert list(map(unquote, page.addresses)) == ["sub/50% #1_report.html"]

@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 
 from ictal.recordings.recording import Recording
 from ictal.reports.montages import display_montages
-from ictal.reports.overview import FREQUENCIES_HZ, peak_scores, sample_spectra
-from ictal.reports.traces import Filters, prepare_traces, suggest_spacing
+from ictal.reports.traces import (
+    FREQUENCIES_HZ,
+    Filters,
+    peak_scores,
+    prepare_traces,
+    sample_spectra,
+    suggest_spacing,
+)
 
 RATE_HZ = 500
 TIMES_S = np.arange(40 * RATE_HZ) / RATE_HZ

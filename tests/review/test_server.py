@@ -140,10 +140,11 @@ def test_decisions_outlast_a_detection_with_other_events(study, leave_detection)
 def test_decisions_are_not_carried_over_to_another_recording_of_the_same_name(study, leave_detection):
     serve(study).post(WEAK, json={"status": "accepted"})
 
+    (study / "out/.ictal/night.json").unlink()
     leave_detection(study, "night", EVENTS, data="other", seed=1)
 
     assert "another recording" in serve(study).get(NIGHT).json["error"]
-    assert list(reviewed_labels(study / "out")) == [study / "data/night.edf"]
+    assert [path for path, _ in reviewed_labels(study / "out")] == [study / "data/night.edf"]
 
 
 def test_labels_follow_recordings_that_moved_alone_once_they_are_detected_again(study, leave_detection):
@@ -152,7 +153,7 @@ def test_labels_follow_recordings_that_moved_alone_once_they_are_detected_again(
 
     leave_detection(study, "night", EVENTS, data="moved")
 
-    assert list(reviewed_labels(study / "out")) == [study / "moved/night.edf"]
+    assert [path for path, _ in reviewed_labels(study / "out")] == [study / "moved/night.edf"]
 
 
 def test_a_recording_that_changed_in_place_opens_with_a_warning(study, leave_detection):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ictal.events.event import Event
-from ictal.scoring.burden import Monitored, burden_tables, not_judged, write_burden
+from ictal.scoring.burden import Monitored, burden_tables, not_judged
 
 LATE = datetime(2024, 2, 28, 23, 30)
 
@@ -49,12 +49,12 @@ def test_a_seizure_that_runs_into_the_next_file_counts_once():
     assert [(row["seizures"], row["seizure_s"]) for row in table] == [("1", "35"), ("1", "15")]
 
 
-def test_time_not_judged_is_not_time_observed_and_names_stay_text(tmp_path):
+def test_time_not_judged_is_not_time_observed_and_names_stay_text():
     scores = np.zeros(3600)
     scores[:900] = scores[-900:] = np.nan
     events = [Event(onset_s=1000, duration_s=18), *not_judged(scores)]
 
-    write_burden([Monitored("=rat()", None, 3600, events)], tmp_path)
+    tables = burden_tables([Monitored("=rat()", None, 3600, events)])
 
-    (row,) = rows((tmp_path / "burden_by_hour.tsv").read_text())
+    (row,) = rows(tables["burden_by_hour.tsv"])
     assert list(row.values()) == ["'=rat()", "n/a", "0.5", "1", "18", "48", "0.01"]

@@ -1,6 +1,5 @@
 """What commands show on a terminal: failures, progress and tables."""
 
-import errno
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,15 +32,6 @@ def finish(problems: Sequence[str]) -> None:
         complain(problem)
     if problems:
         raise click.exceptions.Exit(1)
-
-
-def explain(error: Exception) -> str:
-    """Return an error's message, with the file's name first if the system raised it."""
-    if isinstance(error, OSError) and error.strerror:
-        place = f"{error.filename}: " if error.filename else ""
-        advice = " Free some where the output goes, and run this again." * (error.errno == errno.ENOSPC)
-        return f"{place}{error.strerror}.{advice}"
-    return str(error)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,16 +1,17 @@
 """`ictal detect`."""
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ictal.cli import options
-from ictal.cli.console import complain, count, explain, say, workers_with_progress
-from ictal.errors import IctalError
+from ictal.cli.console import complain, count, say, show_table, workers_with_progress
+from ictal.errors import SubjectError
 
 if TYPE_CHECKING:
-    from ictal.detection.batch import Outcome
+    from ictal.detection.results import Results
 
 
 @click.command(short_help="Find the seizures in files or folders.")
@@ -34,109 +35,64 @@ if TYPE_CHECKING:
 @click.option("--burden", is_flag=True, help="Also write seizures per subject by day and by hour of day.")
 @options.threshold
 @options.channels
-@options.unit
+@options.study
 @options.jobs
 @options.cluster
-def detect(
-    paths: tuple[Path, ...],
-    out: Path,
-    model: Path | None,
-    scores: bool,
-    report: bool,
-    exports: tuple[str, ...],
-    burden: bool,
-    threshold: float | None,
-    channels: tuple[str, ...] | None,
-    unit: str | None,
-    jobs: int | None,
-    cluster: str | None,
-) -> None:
+def detect(paths: tuple[Path, ...], model: Path | None, **call: Any) -> None:
     """Write `<stem>_events.tsv` for each recording in PATHS, mirroring sub-folders under --out.
 
-    Recordings that an earlier run finished with the same file, model and settings are skipped.
+    Recordings that an earlier run finished with the same file, model and settings are skipped. Of --labels,
+    only the subjects and each animal's channels are used.
     """
-    from ictal.detection.batch import detect_files
-    from ictal.detection.detector import Detector
+    from ictal.detection.detect import detect
 
-    folder = out.parent if out.suffix == ".tsv" and not out.is_dir() else out
-    options.require_writable(folder)
-    detector = (Detector.load(model) if model else Detector.bundled()).with_threshold(threshold)
-    census = None
-    if burden:
-        from ictal.detection.burden import Census
-
-        census = Census(separate_channels=detector.separate_channels)
-    n_done = n_failed = 0
-    has_changed = False
-    with workers_with_progress(jobs, cluster) as workers:
-        for result in detect_files(
-            paths, out, detector, channels=channels, unit=unit, scores=scores, workers=workers
-        ):
-            try:
-                if isinstance(result, Exception):
-                    raise result
-                has_changed |= not result.resumed
-                report_outcome(result, report=report, exports=exports)
-                if census:
-                    census.add(result)
-                n_done += 1
-            except (IctalError, OSError) as error:
-                complain(explain(error))
-                n_failed += 1
-    if census and n_done:
-        from ictal.scoring.burden import write_burden
-
-        write_burden(census.subjects(), folder)
-    elif has_changed and (table := min(folder.glob("burden_by_*.tsv"), default=None)):
-        complain(f"warning: {table} is from an earlier run. Add --burden to bring it up to date.")
-    if n_done and (report or (has_changed and _has_index(folder))):
-        from ictal.reports.index import write_index
-
-        say(f"Reports: {write_index(folder)}")
-    if n_failed:
-        raise click.exceptions.Exit(1)
+    with workers_with_progress(None) as workers:
+        found = detect(paths, model, progress=workers.progress, on_subject=show_recordings, **call)
+    _show_subjects(found)
+    out = call["out"]
+    if call["report"] and (index := (out if out.is_dir() else out.parent) / "index.html").exists():
+        say(f"Reports: {index}")
 
 
-def _has_index(folder: Path) -> bool:
-    if not (folder / "index.html").is_file():
-        return False
-    from ictal.reports.index import is_index
-
-    return is_index(folder / "index.html")
-
-
-def report_outcome(
-    outcome: Outcome, *, report: bool, exports: tuple[str, ...] = (), simulated: bool = False
-) -> None:
-    """Write a recording's report and exports, and say what was found."""
-    from ictal.detection.exports import export_events, stale_exports
+def show_recordings(found: Results) -> None:
+    """Print a line for each recording. A seizure that runs across files is counted where it begins."""
     from ictal.events.clock import format_length
-    from ictal.outputs.receipts import REPORT_SUFFIX, events_path, output_path
 
-    found, recording = outcome.detection, outcome.recording
-    report_path = output_path(outcome.stem, REPORT_SUFFIX)
-    # A report of an earlier detection must not outlive it.
-    has_report = report_path.exists()
-    is_stale = has_report and (
-        not outcome.resumed or report_path.stat().st_mtime < events_path(outcome.stem).stat().st_mtime
-    )
-    if is_stale or (report and not has_report):
-        from ictal.reports.recording_report import write_report
-
-        write_report(recording, found, report_path, simulated=simulated)
-    stem, start = outcome.stem, recording.start or recording.start_time
-    for kind in exports:
-        export_events(kind, found.events, stem=stem, start=start, duration_s=found.duration_s)
-    # People add their notes to exports, so one is replaced only when asked for.
-    for kind, path in stale_exports(
-        found.events, stem=stem, start=start, duration_s=found.duration_s
-    ).items():
-        complain(f"warning: {path} does not match this detection. Add --export {kind} to replace it.")
-    if found.not_judged_s == len(found.scores):
+    n_begun = Counter(one.stem for timeline in found.timelines for one, _ in timeline.seizures())
+    for result in found.results:
         remarks = ["nothing could be judged"]
-    else:
-        remarks = [f"{count(len(found.events), 'seizure')} in {format_length(found.duration_s)}"]
-        remarks += [f"{format_length(found.not_judged_s)} not judged"] * (found.not_judged_s > 0)
-    remarks += ["in the model's training set, so this is no test of it"] * outcome.was_trained_on
-    remarks += ["already done"] * outcome.resumed
-    say(f"{outcome.path}: {'; '.join(remarks)}")
+        if result.judged_s:
+            unjudged_s = sum(span.duration_s for span in result.unjudged)
+            remarks = [f"{count(n_begun[result.stem], 'seizure')} in {format_length(result.duration_s)}"]
+            remarks += ["one goes on from the file before"] * (len(result.events) > n_begun[result.stem])
+            remarks += [f"{format_length(unjudged_s)} not judged"] * (unjudged_s > 0)
+        remarks += ["in the model's training set, so this is no test of it"] * result.was_trained_on
+        remarks += ["already done"] * result.was_resumed
+        animal = f" ({result.subject})" if result.own_channels else ""
+        say(f"{result.open().name}{animal}: {'; '.join(remarks)}")
+
+
+def _show_subjects(found: Results) -> None:
+    """Add up each subject's recordings, if one has several."""
+    from ictal.events.clock import format_length
+
+    try:
+        found.require_subjects()
+    except SubjectError as error:
+        complain(f"warning: {error}")
+        return
+    n_failed = Counter(result.subject for result in found.failed)
+    if len(found.results) != len(found):
+        rows = [
+            (
+                subject,
+                str(len(timeline.records)),
+                str(n_failed[subject]),
+                format_length(judged_s := sum(result.judged_s for result in timeline.records)),
+                str(len(timeline.seizures())) if judged_s else "n/a",
+            )
+            for subject, timeline in found.items()
+        ]
+        rows += ((name, "0", str(n), "0 s", "n/a") for name, n in n_failed.items() if name not in found)
+        say("")
+        show_table(("subject", "recordings", "failed", "judged", "seizures"), rows)

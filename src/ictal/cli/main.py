@@ -12,8 +12,8 @@ import click
 
 from ictal import __version__
 from ictal.allocator import keep_freed_memory
-from ictal.cli.console import complain, explain
-from ictal.errors import FailedInputWarning, IctalError, OptionError
+from ictal.cli.console import complain
+from ictal.errors import FailedInputWarning, IctalError, OptionError, explain
 
 COMMANDS = (
     "demo",

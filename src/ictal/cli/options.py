@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import os
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from ictal.errors import OptionError
+from ictal.outputs.folder import require_writable
 from ictal.recipes import RECIPES
 
 EXISTING = click.Path(exists=True, path_type=Path)
@@ -21,26 +20,6 @@ class _OutputFolder(click.Path):
 
 
 FOLDER = _OutputFolder(file_okay=False)
-
-
-def require_writable(folder: Path) -> None:
-    """Refuse a place that can't take the outputs, before the work starts and without making it."""
-    import tempfile
-
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise OptionError(f"{nearest} is not a folder. Name a folder for the output.")
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise OptionError(f"Can't write in {nearest}: {error.strerror}. Name another folder.") from None
-
-
-def require_model_path(out: Path) -> None:
-    """Refuse a model's path if it can't be written, or if something else would be replaced."""
-    if out.exists() and not (out.is_file() and out.suffix == ".ictal"):
-        raise OptionError(f"--out {out} exists, and is not a .ictal file. Give another name.")
-    require_writable(out.parent)
 
 
 def _split_names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...] | None:

@@ -33,14 +33,15 @@ def score(reference: Path, found: Path, burden: Path | None, as_json: bool, **se
     a folder of labelled recordings. A missing output counts as no detections, and the exit status is 1.
     """
     from ictal.evaluation.score import score
-    from ictal.files import write_text
+    from ictal.outputs.folder import OutputFolder
     from ictal.scoring.burden import compared_burden_tables
     from ictal.scoring.wording import score_table
 
+    folder = burden and OutputFolder(burden, "score", ["labelled_burden_*.tsv", "found_burden_*.tsv"])
     scores = score(reference, found, **settings)
-    if burden:
+    if folder:
         for name, text in compared_burden_tables(scores.comparisons).items():
-            write_text(burden / name, text)
+            folder.write(name, text)
     if as_json:
         click.echo(json.dumps(scores.to_dict(), indent=2))
     else:

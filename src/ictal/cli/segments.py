@@ -7,6 +7,7 @@ import click
 
 from ictal.cli import options as shared
 from ictal.cli.console import finish, printable, say, show_table, workers_with_progress
+from ictal.outputs.folder import require_model_path
 
 
 def _split_merges(_: click.Context, __: click.Parameter, merges: tuple[str, ...]) -> dict[str, list[str]]:
@@ -58,7 +59,7 @@ def train(out: Path, **settings: Any) -> None:
     """Train a model on every clip."""
     from ictal.training.segments import train_segments
 
-    shared.require_model_path(out)
+    require_model_path(out)
     model = train_segments(**settings)
     model.save(out)
     say(f"Trained {model.recipe.name} on {model.n_clips} clips of {', '.join(model.class_names)}: {out}")
@@ -79,7 +80,6 @@ def predict(paths: tuple[Path, ...], model: Path, out: Path | None, **settings: 
 
     if out is not None:
         out = out if out.suffix.lower() in (".tsv", ".csv") else out / "predictions.tsv"
-        shared.require_writable(out.parent)
     result = SegmentClassifier.load(model).predict_files(*paths, out=out, **settings)
     if result.paths and out is not None:
         say(f"Classified {len(result.paths)} clips: {out}")
@@ -106,8 +106,10 @@ def predict(paths: tuple[Path, ...], model: Path, out: Path | None, **settings: 
 def evaluate(out: Path | None, folds: int, jobs: int | None, **settings: Any) -> None:
     """Cross-validate, keeping duplicate and strongly correlated clips in one fold."""
     from ictal.evaluation.segments import evaluate_segments
-    from ictal.reports.segments import CLASS_HEADER, class_rows, headline, write_segment_report
+    from ictal.reports.segments import CLASS_HEADER, class_rows, headline, report_folder, write_segment_report
 
+    if out is not None:
+        report_folder(out)
     with workers_with_progress(jobs) as workers:
         result = evaluate_segments(n_folds=folds, workers=workers, **settings)
     say(headline(result))

@@ -1,15 +1,13 @@
 """`ictal train`."""
 
-import os
-import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import click
 
 from ictal.cli import options as shared
 from ictal.cli.console import count, say, workers_with_progress
+from ictal.outputs.folder import model_path, require_model_path, require_writable
 
 
 @click.command(short_help="Train a model on labelled recordings.")
@@ -45,7 +43,7 @@ def train(
     from ictal.recipes.catalogue import get_recipe
     from ictal.training.train import train_models
 
-    (shared.require_writable if per_subject else shared.require_model_path)(out)
+    (require_writable if per_subject else require_model_path)(out)
     method = get_recipe(recipe, options)
     study = read_study(data, **reading)
     for record in study.unlabelled:
@@ -60,8 +58,7 @@ def train(
             workers=workers,
             scratch=out if per_subject else out.parent,
         ):
-            name = re.sub(r"[^\w .-]", lambda odd: quote(os.fsencode(odd[0]), safe=""), min(used))
-            detector.save(path := out / f"{name}.ictal" if per_subject else out)
+            detector.save(path := model_path(out, min(used)) if per_subject else out)
             n_seizures = sum(len(timeline.events) for timeline in used.values())
             hours = sum(record.duration_s for record in used.records) / 3600
             say(

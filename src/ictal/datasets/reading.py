@@ -99,7 +99,7 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
         except RecordingError as error:
             unreadable.append(Unreadable(path=path, name=names[path], subject="", error=str(error)))
             continue
-        start = None if _is_placeholder(recording.start) else recording.start
+        start = None if is_placeholder(recording.start) else recording.start
         records.append(
             Record(recording=recording, path=path, name=names[path], subject=source.subject, start=start)
         )
@@ -166,7 +166,7 @@ def _distinct_names(sources: Mapping[Path, _Source]) -> dict[Path, str]:
     return names
 
 
-def _is_placeholder(start: datetime | None) -> bool:
+def is_placeholder(start: datetime | None) -> bool:
     """Anonymisers write 1 January of 1900, 1970, 1985 or 2000."""
     return start is not None and (start.month, start.day) == (1, 1) and start.year <= _LAST_PLACEHOLDER_YEAR
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ictal.datasets.subjects import ADVICE
 from ictal.errors import SubjectError
-from ictal.events.continuity import join_parts, link_seizures, order_by_start, seconds_between
+from ictal.events.continuity import Timed, join_parts, link_seizures, order_by_start, seconds_between
 from ictal.events.event import Event, union
 from ictal.events.spans import Span, cut, merge, spans_of
 from ictal.labels.record import Record
@@ -20,9 +20,7 @@ from ictal.recordings.recording import Recording
 if TYPE_CHECKING:
     import pandas as pd
 
-_SEIZURE_COLUMNS = {
-    "subject": "str",
-    "file": "str",
+_EVENT_COLUMNS = {
     "onset_s": "float64",
     "duration_s": "float64",
     "start": "datetime64[us]",
@@ -32,7 +30,23 @@ _SEIZURE_COLUMNS = {
 }
 
 
-class Timeline:
+class Placed(Timed, Protocol):
+    """One subject's events in one recording: a `Record` of labels, or a detector's result."""
+
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def channels(self) -> tuple[str, ...] | None: ...
+
+    @property
+    def events(self) -> tuple[Event, ...]: ...
+
+
+class Chronology[Item: Placed]:
     """One subject's recordings, in order.
 
     Times are seconds from the first sample of the first recording. Dated recordings lie at their true times.
@@ -41,14 +55,14 @@ class Timeline:
     Attributes
     ----------
     subject : str
-    records : tuple of Record
-        Each recording with this subject's labels, on the recording's own clock.
+    records : tuple
+        Each recording with this subject's events, on the recording's own clock.
     offsets_s : tuple of float
         Where each record starts.
     duration_s : float
     """
 
-    def __init__(self, subject: str, records: Iterable[Record]) -> None:
+    def __init__(self, subject: str, records: Iterable[Item]) -> None:
         by_name = sorted(records, key=name_order)
         dated = [by_name[index] for index in order_by_start(by_name)]
         undated = [record for record in by_name if record.start is None]
@@ -66,6 +80,29 @@ class Timeline:
         return self.records[0].start
 
     @property
+    def events(self) -> tuple[Event, ...]:
+        """The seizures. One that runs across files is one event."""
+        offsets_s = dict(zip(self.records, self.offsets_s, strict=True))
+        seizures = self.seizures()
+        return tuple(union(replace(one, onset_s=offsets_s[record] + one.onset_s) for record, one in seizures))
+
+    def seizures(self, events: Sequence[Iterable[Event]] | None = None) -> list[tuple[Item, Event]]:
+        """Return each whole seizure with the record in which it begins, on that record's clock.
+
+        `events` has each record's, such as a review's. The default is their own.
+        """
+        linked = link_seizures(self.records, events or [record.events for record in self.records])
+        return [(self.records[parts[0].file], join_parts(self.records, parts)) for parts in linked]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each seizure, as `Study.to_frame` does."""
+        return seizure_frame(self.seizures())
+
+
+class Timeline(Chronology[Record]):
+    """A subject's `Record`s in order, with their labels, channels, gaps and unlabelled time."""
+
+    @property
     def recordings(self) -> tuple[Recording, ...]:
         return tuple(record.recording for record in self.records)
 
@@ -74,13 +111,6 @@ class Timeline:
         """The labels of the subject's channels, in any of the recordings."""
         names = (name for record in self.records for name in record.channels or record.recording.labels)
         return tuple(dict.fromkeys(names))
-
-    @property
-    def events(self) -> tuple[Event, ...]:
-        """The labelled seizures. One that runs across files is one event."""
-        offsets_s = dict(zip(self.records, self.offsets_s, strict=True))
-        seizures = self.seizures()
-        return tuple(union(replace(one, onset_s=offsets_s[record] + one.onset_s) for record, one in seizures))
 
     @property
     def gaps(self) -> list[Span]:
@@ -96,18 +126,6 @@ class Timeline:
             for record in self.records
         )
         return merge([*self.gaps, *self._shift(own)], 1e-6)
-
-    def seizures(self, events: Sequence[Iterable[Event]] | None = None) -> list[tuple[Record, Event]]:
-        """Return each whole seizure with the record in which it begins, on that record's clock.
-
-        `events` has each record's, such as a detector's. The default is the labels.
-        """
-        linked = link_seizures(self.records, events or [record.events for record in self.records])
-        return [(self.records[parts[0].file], join_parts(self.records, parts)) for parts in linked]
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row for each labelled seizure, as `Study.to_frame` does."""
-        return seizure_frame(self.seizures())
 
     def _shift(self, spans: Iterable[Iterable[Span]]) -> list[Span]:
         pairs = zip(self.offsets_s, spans, strict=True)
@@ -196,26 +214,35 @@ class Study(Mapping[str, Timeline]):
         return seizure_frame(seizure for timeline in self.values() for seizure in timeline.seizures())
 
 
-def seizure_frame(seizures: Iterable[tuple[Record, Event]]) -> pd.DataFrame:
+def seizure_frame(seizures: Iterable[tuple[Placed, Event]]) -> pd.DataFrame:
     """Return the table of `Study.to_frame`."""
+    listed = list(seizures)
+    frame = event_frame(
+        (one.start, replace(event, channels=event.channels or one.channels or ())) for one, event in listed
+    )
+    frame.insert(0, "file", [record.name for record, _ in listed])
+    frame.insert(0, "subject", [record.subject for record, _ in listed])
+    return frame.astype({"subject": "str", "file": "str"})
+
+
+def event_frame(events: Iterable[tuple[datetime | None, Event]]) -> pd.DataFrame:
+    """Return a row for each event, given with the start of its recording."""
     import pandas as pd
 
     rows = [
         (
-            record.subject,
-            record.name,
             event.onset_s,
             event.duration_s,
-            record.start and record.start.replace(tzinfo=None) + timedelta(seconds=event.onset_s),
+            start and start.replace(tzinfo=None) + timedelta(seconds=event.onset_s),
             event.confidence,
-            ",".join(event.channels or record.channels or ()),
+            ",".join(event.channels),
             event.label,
         )
-        for record, event in seizures
+        for start, event in events
     ]
-    return pd.DataFrame(rows, columns=list(_SEIZURE_COLUMNS)).astype(_SEIZURE_COLUMNS)
+    return pd.DataFrame(rows, columns=list(_EVENT_COLUMNS)).astype(_EVENT_COLUMNS)
 
 
-def name_order(record: Record) -> list[str]:
+def name_order(record: Placed) -> list[str]:
     """Return a key that sorts day2 before day10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", record.name)]

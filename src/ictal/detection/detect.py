@@ -1,57 +1,256 @@
-"""Detecting seizures in a whole recording."""
+"""Detecting seizures in a recording, or in a whole study."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 
-from ictal.datasets.continuity import Continued
+from ictal import __version__
+from ictal.datasets.continuity import Continued, link_records
+from ictal.datasets.reading import Data, StudyOptions, open_study
+from ictal.datasets.study import Study
+from ictal.detection.channels import as_names
 from ictal.detection.detector import Detector
+from ictal.detection.extraction import require_unchanged
 from ictal.detection.result import Detection
+from ictal.detection.results import Result, Results, load_result
+from ictal.detection.saving import ResultsWriter
 from ictal.detection.scorer import Scorer, unjudged_events
-from ictal.errors import ChannelError
+from ictal.errors import ChannelError, IctalError, LabelError, OptionError, explain, report_failures
 from ictal.events.event import Event
 from ictal.features.windows import Faults
-from ictal.files import PathLike
-from ictal.parallel import count_threads
-from ictal.recordings.reading import as_recording
+from ictal.files import PathLike, clearing_abandoned
+from ictal.outputs.folder import PRIVATE, OutputFolder
+from ictal.outputs.receipts import events_path, file_state, read_receipt
+from ictal.parallel import Progress, Workers, count_threads
+from ictal.recordings.reading import as_recording, find_recordings
 from ictal.recordings.recording import Recording
 
 # Threads wait for each other twice a round, so rounds are as long as their features' memory allows.
 _VALUES_PER_ROUND = 6_000_000
 _FEWEST_CHUNKS_PER_THREAD = 4
+_LONG_S = 3600
 
 
 def detect(
-    recording: PathLike | Recording | Any,
+    recording: Data,
     detector: Detector | PathLike | None = None,
     *,
     threshold: float | None = None,
     channels: Sequence[str] | None = None,
-    unit: str | None = None,
+    out: PathLike | None = None,
+    scores: bool = False,
+    report: bool = False,
+    exports: Sequence[str] = (),
+    burden: bool = False,
     jobs: int | None = None,
-) -> Detection:
-    """Find the seizures in one recording.
+    cluster: str | None = None,
+    progress: Progress | None = None,
+    on_subject: Callable[[Results], object] | None = None,
+    **reading: Unpack[StudyOptions],
+) -> Any:
+    """Find the seizures in one recording, or in every recording of a study.
 
     Parameters
     ----------
-    recording : path, Recording or mne.io.Raw
+    recording, **reading
+        A path, a Recording or an `mne.io.Raw`; or a folder, a list or a `Study`, as in `ictal.read_study`.
+        Of `labels`, only the subjects and each animal's channels are used.
     detector : Detector or path, optional
         The default is the bundled model, for human scalp EEG.
     threshold : float, optional
         The probability that an event must reach. The default is the model's.
     channels : sequence of str, optional
         Judge only these channels, or pairs such as "F7-T7".
-    unit : {"uV", "mV", "V", "nV"}, optional
-        The unit of channels whose header gives none.
+    out : path, optional
+        A folder in which each result is saved as it is ready. What is there already is not detected again.
+    scores, report, exports, burden
+        What else to write in `out`, as the command's options of these names do.
     jobs : int, optional
         Threads; the default is all cores. The result does not depend on it.
+    cluster : str, optional
+        The address of a Dask scheduler.
+    progress, on_subject : callable, optional
+        Told a stage's name, how much of it is done and its size; given each subject's results when ready.
+
+    Returns
+    -------
+    Detection or Results
+        A `Detection` for one recording without `out` or `labels`. In `Results`, a recording that can't be
+        judged is listed under `failed`, with a warning.
     """
     if not isinstance(detector, Detector):
         detector = Detector.bundled() if detector is None else Detector.load(detector)
-    source = Continued(as_recording(recording, unit=unit))
-    return detect_continued(source, detector.with_threshold(threshold), channels, count_threads(jobs))
+    if out is None and (scores or report or exports or burden):
+        raise OptionError("scores=, report=, exports= and burden= write files, so they need out=.")
+    if out is None and reading.get("labels") is None and _is_one_recording(recording):
+        source = Continued(as_recording(recording, unit=reading.get("unit")))
+        return detect_continued(source, detector.with_threshold(threshold), channels, count_threads(jobs))
+    writer = None if out is None else ResultsWriter(Path(out), scores, report, exports, burden)
+    study = _open_study(recording, reading)
+    tasks = list(_plan(study, _choose_detectors(detector, study), threshold, channels, reading.get("unit")))
+    workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
+    n_left, by_subject = Counter(task.result.subject for task in tasks), defaultdict(list)
+    for result in _run_and_save(tasks, workers, writer) if writer else _run(tasks, workers):
+        report_failures(filter(None, [result.error]))
+        by_subject[result.subject].append(result)
+        if on_subject and len(by_subject[result.subject]) == n_left[result.subject]:
+            on_subject(Results(by_subject[result.subject]))
+    return Results(result for subject in sorted(by_subject) for result in by_subject[subject])
+
+
+def _is_one_recording(data: Data) -> bool:
+    if isinstance(data, str | os.PathLike):
+        return not Path(data).is_dir()
+    return isinstance(data, Recording | np.ndarray) or hasattr(data, "first_samp")
+
+
+def _open_study(data: Data, reading: StudyOptions) -> Study:
+    study = open_study(data, with_labels=reading.get("labels") is not None, **reading)
+    if study.label_problems:
+        raise LabelError("\n".join(study.label_problems))
+    folders = [
+        Path(one)
+        for one in (data if isinstance(data, list | tuple) else [data])
+        if isinstance(one, str | os.PathLike)
+    ]
+    # One folder has just been searched, and a second search of a large study is slow.
+    for folder in folders if len(folders) > 1 or not (study.records or study.unreadable) else ():
+        if folder.is_dir() and not find_recordings(folder):
+            report_failures([f"{folder} holds no recordings."])
+    return study
+
+
+def _choose_detectors(detector: Detector, study: Study) -> dict[str, Detector]:
+    """Return each subject's model."""
+    return dict.fromkeys(study, detector)
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    """A result that is yet to get its events. Without `work`, it is final as it stands."""
+
+    result: Result
+    work: Callable[..., Detection] | None = None
+
+
+def _plan(
+    study: Study,
+    detectors: dict[str, Detector],
+    threshold: float | None,
+    channels: Sequence[str] | None,
+    unit: str | None,
+) -> Iterator[_Task]:
+    for file in study.unreadable:
+        yield _Task(
+            Result(stem=Path(), recording=file.path, name=file.name, subject=file.subject, error=file.error)
+        )
+    digest = cache(Detector.digest)
+    # Where subjects are in doubt, only the files of one folder lead into each other.
+    linkable = [
+        replace(one, subject=str(one.path.parent)) if one.subject in study.doubts else one
+        for one in study.records
+    ]
+    history_s = max((detector.history_s for detector in detectors.values()), default=0)
+    for record, source in zip(study.records, link_records(linkable, history_s), strict=True):
+        model, chosen = detectors[record.subject], as_names(record.channels or channels)
+        detector = model.with_threshold(threshold)
+        result = Result.of(record, unit=unit, doubt=study.doubts.get(record.subject, ""))
+        recordings = [record.recording, *(earlier.recording for earlier, _ in source.earlier)]
+        is_rack = detector.separate_channels and not record.channels
+        try:
+            settings = {
+                "version": __version__,
+                "model": digest(model),
+                "threshold": detector.threshold,
+                "channels": list(chosen or ()),
+                "labels": list(record.recording.labels),
+                "unit": unit,
+                "files": [file_state(recording.path) for recording in recordings if recording.path],
+                "fingerprint": record.recording.fingerprint(),
+                "separate_channels": is_rack,
+                "several_subjects": is_rack and len(chosen or record.recording.labels) > 1,
+            }
+        except (IctalError, OSError) as error:
+            yield _Task(replace(result, error=explain(error)))
+            continue
+        is_known = settings["fingerprint"] in detector.training_hashes
+        yield _Task(
+            replace(result, settings=settings, was_trained_on=is_known, duration_s=record.duration_s),
+            partial(detect_continued, source, detector, chosen),
+        )
+
+
+def _run_and_save(tasks: Sequence[_Task], workers: Workers, writer: ResultsWriter) -> Iterator[Result]:
+    if writer.is_one_file and len(tasks) > 1:
+        raise OptionError(
+            f"{writer.out} names one file, and there are {len(tasks)} recordings. Name a folder."
+        )
+    tasks = [_resume(writer.place(task.result), task) for task in tasks]
+    folders = {writer.folder, *(task.result.stem.parent for task in tasks)}
+    with clearing_abandoned(one / inner for one in folders for inner in ("", PRIVATE, f"{PRIVATE}/written")):
+        for result in _run(tasks, workers):
+            try:
+                # A mistyped path is no recording of the study.
+                yield result if result.error and result.is_missing else writer.save(result)
+            except (IctalError, OSError) as error:
+                yield replace(result, error=explain(error), unsaved=None)
+        writer.finish()
+
+
+def _resume(placed: Result, task: _Task) -> _Task:
+    """Take the result of an earlier run, if that had the same file, model and settings."""
+    folder, name = OutputFolder(placed.stem.parent, "detect"), events_path(placed.stem).name
+    earlier = read_receipt(placed.stem)
+    if placed.error:
+        return _Task(placed)
+    if earlier and earlier.settings == placed.settings and folder.owns(name):
+        saved = load_result(earlier)
+        if not saved.error:
+            known = {name: getattr(placed, name) for name in (*vars(earlier), "source")}
+            return _Task(replace(saved, **known, was_resumed=True))
+    try:
+        folder.require_replaceable(name)
+    except OptionError as error:
+        return _Task(replace(placed, error=str(error)))
+    return _Task(placed, task.work)
+
+
+def _run(tasks: Sequence[_Task], workers: Workers) -> Iterator[Result]:
+    """Run short recordings side by side, and long ones in turn with every thread."""
+    yield from (task.result for task in tasks if not task.work)
+    pending = [task for task in tasks if task.work]
+    workers.require_paths(task.result.recording for task in pending)
+    long = [task for task in pending if task.result.duration_s > _LONG_S and not workers.cluster]
+    if short := [task for task in pending if task.result.duration_s <= _LONG_S or workers.cluster]:
+        job = partial(_complete, n_threads=workers.threads_per_job(len(short)))
+        yield from workers.map(job, short, "Detecting")
+    total_s, done_s = sum(int(task.result.duration_s) for task in long), 0
+
+    def tell(seconds: int, _: int) -> None:
+        if workers.progress:
+            workers.progress("Detecting in long recordings", done_s + seconds, total_s)
+
+    for task in long:
+        yield _complete(task, n_threads=count_threads(workers.jobs), progress=tell)
+        done_s += int(task.result.duration_s)
+
+
+def _complete(task: _Task, **running: Any) -> Result:
+    result = task.result
+    assert task.work
+    try:
+        detection = task.work(**running)
+        if (files := result.settings["files"]) and file_state(result.recording) != files[0]:
+            require_unchanged(result.open(), result.settings["fingerprint"])
+    except (IctalError, OSError) as error:
+        return replace(result, error=explain(error))
+    return replace(result.holding(detection), unsaved=detection)
 
 
 def detect_continued(

@@ -3,18 +3,16 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ictal.errors import LabelError, OptionError
+from ictal.errors import OptionError
 from ictal.events.clock import Start, format_moment
 from ictal.events.event import Event, Kind
-from ictal.files import replacing
 from ictal.labels.tables import format_table
-from ictal.outputs.receipts import output_path
+from ictal.outputs.folder import OutputFolder
 
 _NAMES: dict[Kind, str] = {"seizure": "Seizure", "ignore": "Undecided", "rejected": "Rejected"}
 _EDF_YEARS = range(1985, 2085)
@@ -92,23 +90,11 @@ def _encode_csv(events: Sequence[Event], start: Start, duration_s: float) -> byt
     return format_table(_CSV_COLUMNS, rows, delimiter=",").encode("utf-8-sig")
 
 
-@dataclass(frozen=True, slots=True)
-class _Format:
-    suffix: str
-    encode: Callable[[Sequence[Event], Start, float], bytes]
-    signature: str
-    """Found near the top of an earlier export, which may be replaced, and of no file made by other means."""
-
-    def wrote(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            return self.signature.encode() in file.read(256)
-
-
-_FORMATS = {
-    "edf": _Format("_annotations.edf", _encode_edf, " X X ictal "),
-    "edfbrowser": _Format("_edfbrowser.txt", _encode_edfbrowser, _EDFBROWSER_HEADER),
-    "csv": _Format("_annotations.csv", _encode_csv, ",".join(_CSV_COLUMNS)),
-    "mne": _Format("_mne.txt", _encode_mne, _MNE_HEADER),
+_FORMATS: dict[str, tuple[str, Callable[[Sequence[Event], Start, float], bytes]]] = {
+    "edf": ("_annotations.edf", _encode_edf),
+    "edfbrowser": ("_edfbrowser.txt", _encode_edfbrowser),
+    "csv": ("_annotations.csv", _encode_csv),
+    "mne": ("_mne.txt", _encode_mne),
 }
 EXPORT_KINDS = tuple(_FORMATS)
 
@@ -126,26 +112,16 @@ def export_events(kind: str, events: Iterable[Event], *, stem: Path, start: Star
     duration_s : float
         The recording's length.
     """
+    name = export_name(kind, stem)
+    content = _FORMATS[kind][1](sorted(events, key=lambda event: event.onset_s), start, duration_s)
+    return OutputFolder(stem.parent, "detect").write(name, content)
+
+
+def export_name(kind: str, stem: Path) -> str:
+    """Return the name of a recording's export."""
     if kind not in _FORMATS:
         raise OptionError(f"There is no export {kind!r}. Choose from {', '.join(EXPORT_KINDS)}.")
-    chosen = _FORMATS[kind]
-    path = output_path(stem, chosen.suffix)
-    if path.exists() and not chosen.wrote(path):
-        raise LabelError(f"{path} was not written by ictal, so it is kept. Move it, then export again.")
-    with replacing(path) as scratch:
-        scratch.write_bytes(chosen.encode(sorted(events, key=lambda event: event.onset_s), start, duration_s))
-    return path
-
-
-def stale_exports(events: Sequence[Event], *, stem: Path, start: Start, duration_s: float) -> dict[str, Path]:
-    """Return, by kind, the earlier exports that differ from what these sorted events would give."""
-    return {
-        kind: path
-        for kind, form in _FORMATS.items()
-        if (path := output_path(stem, form.suffix)).is_file()
-        and form.wrote(path)
-        and path.read_bytes() != form.encode(events, start, duration_s)
-    }
+    return stem.name + _FORMATS[kind][0]
 
 
 def to_mne_annotations(events: Sequence[Event], start: datetime | None) -> Any:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.datasets.study import event_frame
 from ictal.detection.exports import to_mne_annotations
 from ictal.events.event import Event
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -49,6 +53,10 @@ class Detection:
     def not_judged_s(self) -> int:
         """How many seconds lie in gaps, or have no channel with EEG."""
         return int(np.isnan(self.scores).sum())
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each event: `onset_s`, `duration_s`, `start`, `confidence` and `channels`."""
+        return event_frame((self.start, event) for event in self.events).drop(columns="type")
 
     def to_mne(self) -> Any:
         """Return the events as `mne.Annotations`."""

@@ -1,5 +1,6 @@
 """Cross-validating a recipe on a study."""
 
+import json
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -11,20 +12,36 @@ from typing import Any, Unpack
 from ictal import __version__
 from ictal.datasets.excerpts import Excerpt
 from ictal.datasets.reading import Data, StudyOptions, read_study
+from ictal.detection.results import output_stem
+from ictal.detection.saving import write_event_and_score_files
 from ictal.errors import IctalWarning, OptionError, TrainingError, report_failures
 from ictal.evaluation.held_out import fit_and_detect_stored, run_folds, sweep
-from ictal.evaluation.outputs import OutputFolder, write_evaluation
 from ictal.evaluation.own_methods import OwnClassifier, OwnDetector, fit_and_detect
 from ictal.evaluation.result import Evaluation
 from ictal.evaluation.splits import Split
-from ictal.files import PathLike
+from ictal.files import PathLike, write_text
+from ictal.outputs.folder import OutputFolder, distinct
+from ictal.outputs.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
 from ictal.parallel import Progress, Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import Recipe
+from ictal.scoring.burden import TABLES, compared_burden_tables, format_figures
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.summary import FIGURES, bootstrap_interval, defined, summarise
 from ictal.training.planning import store_study
 from ictal.training.train import require_labelled
+
+_FILES = (
+    "summary.json",
+    "subjects.tsv",
+    "report.html",
+    "roc.png",
+    "sensitivity.png",
+    "timelines/*.png",
+    f"held_out/**/*{EVENTS_SUFFIX}",
+    f"held_out/**/*{SCORES_SUFFIX}",
+    *(f"{side}_{name}" for side in ("labelled", "found") for name in TABLES),
+)
 
 
 def evaluate(
@@ -94,7 +111,7 @@ def evaluate(
     method = _method(recipe, options)
     study = read_study(data, **reading)
     study.require_subjects(study.labelled)
-    folder = None if out is None else OutputFolder(out)
+    folder = None if out is None else OutputFolder(out, "evaluate", _FILES)
     workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
     problems = list(study.problems)
     if isinstance(method, Recipe):
@@ -145,11 +162,26 @@ def evaluate(
         with folder.replacing() as staging:
             if report:
                 report(evaluation, staging)
-            write_evaluation(evaluation, staging)
+            _write_evaluation(evaluation, staging)
     for line in evaluation.omissions():
         warnings.warn(line, IctalWarning, stacklevel=2)
     report_failures(evaluation.problems)
     return evaluation
+
+
+def _write_evaluation(evaluation: Evaluation, folder: Path) -> None:
+    """Write the held-out events and scores, the tables, and `summary.json`."""
+    stems = distinct(f"held_out/{output_stem(source).as_posix()}" for source, _ in evaluation.held_out)
+    for stem, (_, detection) in zip(stems, evaluation.held_out, strict=True):
+        write_event_and_score_files(detection, folder / stem)
+    rows = [list(subject.values()) for subject in evaluation.subjects]
+    texts = {
+        "subjects.tsv": format_figures(list(evaluation.subjects[0]), rows),
+        **compared_burden_tables(evaluation.comparisons),
+        "summary.json": json.dumps(evaluation.to_dict(), indent=2, allow_nan=False) + "\n",
+    }
+    for name, text in texts.items():
+        write_text(folder / name, text)
 
 
 def _method(recipe: Any, options: Mapping[str, object] | None) -> Recipe | OwnDetector:

@@ -2,28 +2,36 @@
 
 import io
 import os
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol, Unpack, runtime_checkable
+from typing import Protocol, Unpack, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.datasets.reading import StudyOptions, read_study
+from ictal.datasets.reading import Data, StudyOptions, read_study
 from ictal.datasets.study import Study
 from ictal.datasets.subjects import ADVICE, PathSubjects
+from ictal.detection.results import Results, output_stem
 from ictal.errors import IctalError, IctalWarning, LabelError, OptionError, SubjectError
 from ictal.events.clock import DAY_S
 from ictal.events.event import Event
 from ictal.files import PathLike
 from ictal.labels.record import Record
 from ictal.labels.szcore import MISSING, event_stem, read_event_file
-from ictal.outputs.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
+from ictal.outputs.receipts import (
+    EVENTS_SUFFIX,
+    SCORES_SUFFIX,
+    Receipt,
+    events_path,
+    find_receipts,
+    read_receipt,
+    wrote,
+)
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.summary import Comparison, Scores, summarise
 
@@ -65,6 +73,8 @@ def load_events(source: Events, role: str) -> EventList:
             raise OptionError(f"{role} must be a path, a Detection or a list of ictal.Event.")
         return EventList(role, events)
     path = Path(source)
+    if role == "reference" and wrote(path):
+        raise LabelError(f"{path} is ictal's own output, which is never a label. Give the labels first.")
     file = read_event_file(path)
     side = EventList(str(path), file.events, file.duration_s, file.start)
     if role == "reference" and not file.is_about_seizures:
@@ -136,12 +146,14 @@ def _read_scores(path: Path) -> NDArray[np.float64]:
 class _Wanted:
     """One subject's labels for one recording, and where its output should be.
 
+    `source` is the recording's path without its ending, by which a receipt may lead to the output instead.
     An animal's events may instead be those on its `channels` in `shared`, the output for the whole file.
     """
 
     path: Path
     subject: str
     side: EventList
+    source: Path
     shared: Path | None = None
     channels: tuple[str, ...] = ()
 
@@ -151,7 +163,10 @@ def compare_folders(
 ) -> tuple[list[Comparison], list[str]]:
     """Pair each recording's labels with the event file at the same relative path, and list the problems."""
     folder = reference if isinstance(reference, Path) else None
-    if folder and reading.get("labels") is None and (label_files := _event_files(folder, without=found)):
+    label_files = []
+    if folder and reading.get("labels") is None:
+        label_files = [path for path in _event_files(folder, without=found) if not _is_output(folder / path)]
+    if folder and label_files:
         wanted, problems = _from_event_files(folder, label_files, reading.get("subject_level"))
     else:
         study = read_study(reference, **reading)
@@ -159,11 +174,19 @@ def compare_folders(
     unused = dict.fromkeys(_event_files(found, without=folder or found))
     n_named = Counter(one.path.name for one in wanted)
     n_sharing = Counter(one.shared for one in wanted)
-    comparisons = []
+    receipts = {
+        events_path(one.stem).relative_to(found): one for one in find_receipts(found, with_failed=True)
+    }
+    by_source = {
+        (one.recording.with_name(event_stem(one.recording)), one.own_channels or ()): path
+        for path, one in receipts.items()
+    }
+    comparisons, used = [], []
     for one in wanted:
         # Many detectors write all their files into one folder.
         flat = Path(one.path.name) if n_named[one.path.name] == 1 else None
-        places = [place for place in (one.path, one.shared, flat) if place and (found / place).exists()]
+        ways = (by_source.get((one.source, one.channels)), one.path, one.shared, flat)
+        places = [place for place in ways if place and (place in receipts or (found / place).exists())]
         path = places[0] if places else one.path
         unused.pop(path, None)
         labelled = replace(one.side, duration_s=one.side.duration_s or duration_s)
@@ -171,6 +194,9 @@ def compare_folders(
         try:
             if not places:
                 raise LabelError(f"{found / path} is missing.")
+            if path in receipts:
+                _require_current(receipts[path])
+                used.append(receipts[path])
             side = load_events(found / path, "found")
             if path == one.shared:
                 side = _own_part(side, one.channels, is_alone=n_sharing[path] == 1)
@@ -184,6 +210,7 @@ def compare_folders(
     if not comparisons:
         advice = f"Give it a `*{EVENTS_SUFFIX}` for each recording, or name a sheet with --labels."
         raise LabelError("\n".join([*problems, f"{reference} holds no labels that can be used. {advice}"]))
+    _warn_if_trained_on(used)
     if unused:
         others = f" So are {len(unused) - 1} more." * (len(unused) > 1)
         message = f"{found / min(unused)} has no labels, and is left out.{others}"
@@ -191,20 +218,47 @@ def compare_folders(
     return comparisons, problems
 
 
-def output_stem(record: Record) -> Path:
-    """Return where a recording's outputs lie in a folder. An animal that shares a file has its own folder."""
-    stem = _whole_file_stem(record)
-    return stem if record.channels is None else file_name(record.subject) / stem
+def _require_current(receipt: Receipt) -> None:
+    if receipt.error:
+        raise LabelError(receipt.error)
+    if receipt.has_changed():
+        raise LabelError(f"{receipt.recording} has changed since `ictal detect` judged it.")
 
 
-def file_name(subject: str) -> str:
-    """Return a subject's name in a form that is one harmless part of a path."""
-    return re.sub(r"[^\w.-]|^\.|\.$", "_", subject)[:60]
+def _warn_if_trained_on(receipts: Iterable[Receipt]) -> None:
+    if known := sorted({receipt.name for receipt in receipts if receipt.was_trained_on}):
+        others = f" and {len(known) - 1} more are" if known[1:] else " is"
+        message = f"{known[0]}{others} in the model's training set, so this is no test of it."
+        warnings.warn(message, IctalWarning, stacklevel=4)
 
 
-def _whole_file_stem(record: Record) -> Path:
-    relative = Path(record.name)
-    return relative.parent / event_stem(relative)
+def _compare_results(study: Study, found: Results) -> tuple[list[Comparison], list[str]]:
+    """Pair each labelled record with its result, or with its channels' share of its file's."""
+    results = {(one.recording, one.own_channels): one for one in (*found.failed, *found.results)}
+    comparisons, problems, used = [], list(study.problems), []
+    for record in study.labelled:
+        path = record.path.resolve() if record.recording.path else record.path
+        result = results.get((path, record.channels)) or results.get((path, None))
+        side = EventList("found")
+        if result is None or result.error:
+            problems.append(
+                f"{result.error if result else f'{record.name} has no result.'} It counts as no detections."
+            )
+        else:
+            used.append(result)
+            side = load_events(result.detection, "found")
+            if record.channels and not result.own_channels and set(result.channels) - set(record.channels):
+                if not result.settings.get("separate_channels"):
+                    raise LabelError(
+                        f"{record.name} holds several animals. Give the study to `ictal.detect`."
+                    )
+                events = tuple(one for one in side.events if set(one.channels) <= set(record.channels))
+                side = replace(side, events=events, scores=None)
+        comparisons.append(compare(record.name, record.subject, _from_record(record).side, side))
+    if not comparisons:
+        raise LabelError("\n".join([*problems, "The study holds no labels. Give a sheet as labels=."]))
+    _warn_if_trained_on(used)
+    return comparisons, problems
 
 
 def _own_part(whole: EventList, channels: Sequence[str], *, is_alone: bool) -> EventList:
@@ -225,14 +279,25 @@ def _event_files(folder: Path, *, without: Path) -> list[Path]:
     )
 
 
+def _is_output(path: Path) -> bool:
+    try:
+        return wrote(path)
+    except OSError:
+        # It stays among the labels, so that reading it reports the cause.
+        return False
+
+
 def _from_event_files(
     folder: Path, paths: Sequence[Path], level: int | None
 ) -> tuple[list[_Wanted], list[str]]:
     wanted, problems, subjects, root = [], [], PathSubjects(level), folder.resolve()
     for relative in paths:
-        subject = subjects.find(root, relative.as_posix().removesuffix(EVENTS_SUFFIX) + ".tsv")
+        stem = relative.as_posix().removesuffix(EVENTS_SUFFIX)
+        subject = subjects.find(root, f"{stem}.tsv")
         try:
-            wanted.append(_Wanted(relative, subject, load_events(folder / relative, "reference")))
+            wanted.append(
+                _Wanted(relative, subject, load_events(folder / relative, "reference"), root / stem)
+            )
         except (IctalError, OSError) as error:
             problems.append(f"{error} It is left out.")
     for doubt in subjects.doubts().values():
@@ -242,15 +307,16 @@ def _from_event_files(
 
 def _from_record(record: Record) -> _Wanted:
     side = EventList(record.name, record.events, record.duration_s, record.start)
-    shared = Path(f"{_whole_file_stem(record)}{EVENTS_SUFFIX}") if record.channels else None
+    shared = events_path(output_stem(replace(record, channels=None))) if record.channels else None
+    source = record.path.resolve().with_name(event_stem(record.path))
     return _Wanted(
-        Path(f"{output_stem(record)}{EVENTS_SUFFIX}"), record.subject, side, shared, record.channels or ()
+        events_path(output_stem(record)), record.subject, side, source, shared, record.channels or ()
     )
 
 
 def score(
     reference: Events | Study,
-    found: Events,
+    found: Events | Results,
     *,
     duration_s: float | None = None,
     before_s: float = SZCORE.before_s,
@@ -266,7 +332,8 @@ def score(
     reference, found : path, Detection or list of Event
         One recording's events on each side, or two folders of `_events.tsv` files with the same layout.
         `reference` may also be a `Study`, or a folder that `ictal.read_study` reads.
-        AUROC needs a `Detection`, or a `_scores.tsv` beside each file in `found`.
+        `found` may then be what `ictal.detect` gave for it. AUROC needs that, a `Detection`,
+        or a `_scores.tsv` beside each file in `found`.
     duration_s : float, optional
         The length of a recording whose reference does not state it.
     **reading
@@ -285,6 +352,9 @@ def score(
     tolerances = Tolerances(before_s=before_s, after_s=after_s, merge_s=merge_s, split_s=split_s)
     reference_path, found_path = _path(reference), _path(found)
     whole = reference if isinstance(reference, Study) else reference_path
+    if isinstance(found, Results):
+        comparisons, problems = _compare_results(read_study(cast("Data", reference), **reading), found)
+        return summarise(comparisons, tolerances, problems)
     if found_path and found_path.is_dir() and (isinstance(whole, Study) or (whole and whole.is_dir())):
         comparisons, problems = compare_folders(whole, found_path, duration_s, **reading)
         return summarise(comparisons, tolerances, problems)
@@ -297,6 +367,11 @@ def score(
     subject = (
         PathSubjects().find(whole.parent.resolve(), whole.name) if isinstance(whole, Path) else "subject"
     )
+    if found_path and (
+        receipt := read_receipt(found_path.with_name(found_path.name.removesuffix(EVENTS_SUFFIX)))
+    ):
+        _require_current(receipt)
+        _warn_if_trained_on([receipt])
     comparison = compare(labelled.name, subject, labelled, load_events(found, "found"))
     return summarise([comparison], tolerances, whole_seconds=whole is not None)
 

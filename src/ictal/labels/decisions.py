@@ -20,6 +20,9 @@ from ictal.events.event import Event, Kind, of_kind, union
 from ictal.labels.szcore import read_event_file
 from ictal.outputs.receipts import events_path, find_receipts, output_path
 
+type Channels = tuple[str, ...]
+"""Those that `detect` was told to judge; empty if it chose them."""
+
 FORMAT = 1
 SUFFIX = "_review.jsonl"
 KINDS: dict[str, Kind] = {"accepted": "seizure", "rejected": "rejected", "undecided": "ignore"}
@@ -247,14 +250,14 @@ def _finding(entry: dict[str, Any]) -> Finding:
     )
 
 
-def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
-    """Return the labels of each reviewed recording in an output folder, by the recording's absolute path.
+def reviewed_labels(folder: Path) -> dict[tuple[Path, Channels], tuple[Event, ...]]:
+    """Return the labels of each reviewed recording in an output folder, by its absolute path and channels.
 
     Accepted and added events are seizures, rejected ones `rejected`, undecided ones `ignore`. A recording
     in which nothing was accepted or rejected is left out as unlabelled, unless it was marked as reviewed.
     """
     receipts = {review_path(receipt.stem): receipt for receipt in find_receipts(folder)}
-    labels: dict[Path, tuple[Event, ...]] = {}
+    labels: dict[tuple[Path, Channels], tuple[Event, ...]] = {}
     for path in _find_reviews(folder):
         review, receipt = read_review(path), receipts.get(path)
         if not review.is_labelled:
@@ -275,8 +278,9 @@ def reviewed_labels(folder: Path) -> dict[Path, tuple[Event, ...]]:
         detections = events_path(path.with_name(path.name.removesuffix(SUFFIX)))
         detected = read_event_file(detections).events if detections.exists() else ()
         events = review.labels(detected)
+        channels = tuple(receipt.settings.get("channels", ())) if receipt else ()
         for copy in copies:
-            if labels.setdefault(copy, events) != events:
+            if labels.setdefault((copy, channels), events) != events:
                 raise LabelError(
                     f"{path} differs from another review of {copy} in {folder}. Name a sub-folder that holds "
                     "one, or for several animals in a file, enter each one's seizures in the sheet."

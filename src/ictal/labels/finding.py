@@ -21,7 +21,8 @@ from ictal.labels.record import Record
 from ictal.labels.sheet import read_sheet
 from ictal.labels.szcore import event_stem, read_event_file
 from ictal.labels.tables import read_frame, read_table
-from ictal.outputs.receipts import EVENTS_SUFFIX, wrote
+from ictal.outputs.receipts import EVENTS_SUFFIX, find_receipts, wrote
+from ictal.recordings.montage import scalp_montage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +82,7 @@ def _read_given(labels: _Given, files: Files, times: str | None) -> tuple[list[R
             raise OptionError(f"labels must be a path or a pandas DataFrame, got {type(labels).__name__}.")
         return label_from_sheet(read_sheet("The DataFrame", read_frame(labels)), files, times)
     if Path(labels).is_dir():
-        return _from_reviews(Path(labels), files.records.values()), []
+        return _from_reviews(Path(labels), files.records.values(), files.subject_of), []
     try:
         table = read_table(Path(labels))
     except FileNotFoundError:
@@ -89,19 +90,28 @@ def _read_given(labels: _Given, files: Files, times: str | None) -> tuple[list[R
     return label_from_sheet(read_sheet(os.fspath(labels), table), files, times)
 
 
-def _from_reviews(folder: Path, records: Iterable[Record]) -> list[Record]:
+def _from_reviews(folder: Path, records: Iterable[Record], subject_of: Callable[[Path], str]) -> list[Record]:
     from ictal.labels.decisions import reviewed_labels
 
-    reviewed = {path.resolve(): events for path, events in reviewed_labels(folder).items()}
+    reviewed = defaultdict(list)
+    for (path, channels), events in reviewed_labels(folder).items():
+        reviewed[path.resolve()].append((channels, events))
     if not reviewed:
         raise LabelError(
             f"{folder} holds no review. Run `ictal review` on the output of `ictal detect`, or give a sheet."
         )
-    found = [
-        replace(record, events=events, label_source=folder.name or str(folder))
-        for record in records
-        if (events := reviewed.get(record.path.resolve())) is not None
-    ]
+    subjects = {
+        (one.recording, one.own_channels): one.subject for one in find_receipts(folder) if one.own_channels
+    }
+    found = []
+    for record in records:
+        for channels, events in reviewed.get(path := record.path.resolve(), ()):
+            labelled = replace(record, events=events, label_source=folder.name or str(folder))
+            # A scalp recording is one person's, whichever channels were judged. Others may be shared.
+            if channels and ((path, channels) in subjects or not scalp_montage(record.recording.channels)):
+                subject = subjects.get((path, channels)) or f"{subject_of(record.path)} {'+'.join(channels)}"
+                labelled = replace(labelled, channels=channels, subject=subject)
+            found.append(labelled)
     if not found:
         raise LabelError(
             f"{folder} reviews other recordings, such as {min(reviewed)}. Give the folder that holds them."

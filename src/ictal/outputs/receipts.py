@@ -1,44 +1,96 @@
-"""Receipts: which outputs `detect` wrote, from which recording, and with which settings.
+"""Receipts: which recording a result of `detect` is from, whose it is, and with which settings it was made.
 
-They let it resume, tell its own event files from people's labels, and lead a review to the signal.
+They let `detect` resume, lead a review to the signal, and tell a current result from one that is out of date.
 """
 
-import hashlib
 import json
 import os
-from dataclasses import dataclass
+import re
+import zlib
+from dataclasses import dataclass, field, fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ictal.errors import RecordingError
 from ictal.files import write_text
+from ictal.outputs.folder import PRIVATE, OutputFolder
+from ictal.recordings.reading import read
+from ictal.recordings.recording import Recording
 
-_FOLDER = ".ictal"
 EVENTS_SUFFIX = "_events.tsv"
 SCORES_SUFFIX = "_scores.tsv"
 REPORT_SUFFIX = "_report.html"
 
+# A row's onset, duration and type, without the decimals and delimiters that a spreadsheet rewrites.
+_ROW = re.compile(rb'^"?(\d+)(?:[.,]\d+)?"?[\t;,]"?(\d+)(?:[.,]\d+)?"?[\t;,]"?([a-z]+)', re.MULTILINE)
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Receipt:
-    """The record of one recording's outputs.
+    """What is known of one subject's result for one recording.
 
     Attributes
     ----------
     stem : Path
         The outputs' folder and the start of their names.
     recording : Path
-        The source, as an absolute path.
+        The source, as an absolute path. For a recording in memory, only its name.
+    name, subject, start, own_channels
+        As `name`, `subject`, `start` and `channels` of the study's record.
+    doubt : str
+        Why `subject` may not be exactly one subject.
     unit : str or None
         The unit that the user gave for channels without one.
     settings : dict
         Everything that the result depends on.
+    notes : tuple of str
+        What a reader of the result must know, such as that the file was cut short.
+    error : str
+        Why there is no result, if there is none.
     """
 
     stem: Path
     recording: Path
-    unit: str | None
-    events_sha256: str
-    settings: dict[str, Any]
+    name: str = ""
+    subject: str = ""
+    start: datetime | None = None
+    own_channels: tuple[str, ...] | None = None
+    doubt: str = ""
+    unit: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    was_trained_on: bool = False
+    notes: tuple[str, ...] = ()
+    error: str = ""
+
+    def open(self) -> Recording:
+        """Open the recording."""
+        return read(self.recording, unit=self.unit)
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether the recording is no longer where it was."""
+        return self.recording.is_absolute() and not self.recording.exists()
+
+    def has_changed(self) -> bool:
+        """Tell whether the file now holds another recording. It is opened only if its date has changed."""
+        if self.is_missing or not (files := self.settings.get("files")):
+            return False
+        state = file_state(self.recording)
+        if state == files[0] or state[0] != files[0][0]:
+            return bool(state != files[0])
+        try:
+            # Copying a study changes its files' dates, and nothing else.
+            now = self.open()
+            return now.fingerprint() != self.settings["fingerprint"] or self.start not in (None, now.start)
+        except RecordingError:
+            return True
+
+
+def file_state(path: Path) -> list[int]:
+    """Return a file's size, and when it was last changed."""
+    state = path.stat()
+    return [state.st_size, state.st_mtime_ns]
 
 
 def output_path(stem: Path, suffix: str) -> Path:
@@ -51,33 +103,18 @@ def events_path(stem: Path) -> Path:
     return stem if stem.suffix == ".tsv" else output_path(stem, EVENTS_SUFFIX)
 
 
-def private_folder(folder: Path) -> Path:
-    """Return where ictal keeps its own files for the outputs in `folder`."""
-    return folder / _FOLDER
-
-
 def private_path(stem: Path, suffix: str) -> Path:
     """Return the path of a file that ictal keeps for itself beside a recording's outputs."""
-    return private_folder(stem.parent) / (stem.name + suffix)
-
-
-def digest(content: bytes) -> str:
-    """Return the hash by which an event file is recognised."""
-    return hashlib.sha256(content).hexdigest()
+    return stem.parent / PRIVATE / (stem.name + suffix)
 
 
 def write_receipt(receipt: Receipt) -> None:
     """Store a receipt beside its outputs."""
     folder = receipt.stem.parent.resolve()
+    content = {one.name: getattr(receipt, one.name) for one in fields(Receipt) if one.name != "stem"}
     same_drive = folder.anchor == receipt.recording.anchor
-    content = {
-        "recording": str(receipt.recording),
-        "recording_from_here": os.path.relpath(receipt.recording, folder) if same_drive else None,
-        "unit": receipt.unit,
-        "events_sha256": receipt.events_sha256,
-        "settings": receipt.settings,
-    }
-    write_text(private_path(receipt.stem, ".json"), json.dumps(content, indent=1))
+    content["recording_from_here"] = os.path.relpath(receipt.recording, folder) if same_drive else None
+    write_text(private_path(receipt.stem, ".json"), json.dumps(content, indent=1, default=str))
 
 
 def read_receipt(stem: Path) -> Receipt | None:
@@ -89,25 +126,36 @@ def read_receipt(stem: Path) -> Receipt | None:
             # The study may have been moved or copied together with its outputs.
             moved = (stem.parent / content["recording_from_here"]).resolve()
             recording = moved if moved.exists() else recording
-        return Receipt(
-            stem=stem,
-            recording=recording,
-            unit=content["unit"],
-            events_sha256=content["events_sha256"],
-            settings=dict(content["settings"]),
-        )
+        stored = {one.name: content[one.name] for one in fields(Receipt) if one.name in content}
+        stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        start = stored.get("start") and datetime.fromisoformat(stored["start"])
+        stored |= {"recording": recording, "start": start, "settings": dict(content["settings"])}
+        return Receipt(stem=stem, **stored)
     except OSError, ValueError, KeyError, TypeError:
         return None
 
 
-def find_receipts(folder: Path) -> list[Receipt]:
+def find_receipts(folder: Path, *, with_failed: bool = False) -> list[Receipt]:
     """Return the receipts of the finished recordings under `folder`, sorted by name."""
-    stems = sorted(path.parent.parent / path.stem for path in folder.rglob(f"{_FOLDER}/*.json"))
-    receipts = (read_receipt(stem) for stem in stems if events_path(stem).exists())
-    return [receipt for receipt in receipts if receipt]
+    stems = sorted(path.parent.parent / path.stem for path in folder.rglob(f"{PRIVATE}/*.json"))
+    receipts = filter(None, map(read_receipt, stems))
+    return [one for one in receipts if (with_failed if one.error else events_path(one.stem).exists())]
+
+
+def sign_events(text: str) -> str:
+    """Add the column `detector` to an event file's text, by which `wrote` knows any copy of it."""
+    header, *rows = text.removesuffix("\n").split("\n")
+    signature = _signature(text.encode(errors="replace"))
+    return "".join([f"{header}\tdetector\n", *(f"{row}\t{signature}\n" for row in rows)])
 
 
 def wrote(path: Path) -> bool:
-    """Tell whether `detect` wrote this event file, and nobody has changed it since."""
-    receipt = read_receipt(path.with_name(path.name.removesuffix(EVENTS_SUFFIX)))
-    return receipt is not None and path.exists() and receipt.events_sha256 == digest(path.read_bytes())
+    """Tell whether an event file holds ictal's own detections. One that a person has corrected does not."""
+    with path.open("rb") as file:
+        # Dropping the zero bytes reads UTF-16 well enough for digits.
+        content = file.read(20_000_000).replace(b"\0", b"")
+    return _signature(content).encode() in content or OutputFolder(path.parent, "detect").owns(path.name)
+
+
+def _signature(content: bytes) -> str:
+    return f"ictal-{zlib.crc32(repr(sorted(_ROW.findall(content))).encode()):08x}"

@@ -33,6 +33,7 @@ from ictal.papers.results import (
     plot_bars,
     plot_points,
     plot_spectra,
+    result_folder,
 )
 from ictal.parallel import Workers
 from ictal.recipes import papers as recipes
@@ -61,6 +62,8 @@ def reproduce(
     }
     if name not in papers:
         raise OptionError(f"There is no paper {name!r}. The papers are: {', '.join(papers)}.")
+    if out is not None:
+        result_folder(out)
     result = papers[name](Path(data), seed, workers or Workers())
     if out is not None:
         result.save(out)

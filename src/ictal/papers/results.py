@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ictal.errors import OptionError
 from ictal.files import PathLike, write_text
 from ictal.labels.tables import format_table
+from ictal.outputs.folder import OutputFolder
 from ictal.papers.explanations import COMMON_TERMS, REASONS, TERMS
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure
 
@@ -151,7 +152,10 @@ class Reproduction:
 
     def save(self, folder: PathLike) -> None:
         """Write `summary.json`, `report.html`, a TSV file for each table and a PNG file for each figure."""
-        out = Path(folder)
+        with result_folder(folder).replacing() as staging:
+            self._write_files(staging)
+
+    def _write_files(self, out: Path) -> None:
         notices = [*filter(None, [self.stand_in]), *(f"Left out: {problem}" for problem in self.problems)]
         blocks: list[Block] = [Paragraph(str(self)), *(Paragraph(text, is_notice=True) for text in notices)]
         blocks += [Heading("Why the figures differ"), *map(Paragraph, self.reasons)]
@@ -173,6 +177,11 @@ def _compare(fraction: float, other: float) -> str:
     # The difference of the rounded figures, which is what a reader would work out.
     points = round(100 * fraction, 1) - round(100 * other, 1)
     return f"{abs(points):.1f} points {'above' if points > 0 else 'below'}" if points else "the same as"
+
+
+def result_folder(folder: PathLike) -> OutputFolder:
+    """Return the folder for a reproduction, or raise if it holds another's report."""
+    return OutputFolder(folder, "reproduce", ("summary.json", "report.html"))
 
 
 def _is_missing(cell: Cell) -> bool:

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from ictal.evaluation.outputs import distinct
 from ictal.evaluation.result import Evaluation
-from ictal.evaluation.score import file_name
 from ictal.files import write_text
+from ictal.outputs.folder import distinct, file_name
 from ictal.reports.evaluation_plots import plot_roc, plot_sensitivity, plot_timeline
 from ictal.reports.page import Block, Heading, Paragraph, Picture, Table, render_page, save_figure
 from ictal.scoring.summary import by_subject

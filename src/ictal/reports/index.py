@@ -1,46 +1,55 @@
-"""The page that ranks an output folder's recordings."""
+"""The index of a results folder, and the figures that it shares with each recording's report."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from ictal.detection.outputs import load_detection
-from ictal.errors import IctalError
-from ictal.files import write_text
-from ictal.outputs.receipts import REPORT_SUFFIX, find_receipts, output_path
+from ictal.detection.results import Result, Results
+from ictal.events.clock import format_length
+from ictal.outputs.receipts import REPORT_SUFFIX, output_path
 from ictal.reports.page import Link, Paragraph, Table, render_page
-from ictal.reports.summary import SUMMARY_COLUMNS, UNREVIEWED, burden, summarise, top_confidence
 
-_TITLE = "Seizure detection"
+SUMMARY_COLUMNS = (
+    "Length",
+    "Detected seizures",
+    "Time in seizures",
+    "Burden",
+    "Top confidence",
+    "Not judged",
+)
+UNREVIEWED = (
+    "These are a detector's findings, before any review. Burden is the share of the judged time that lies in "
+    "them. Time not judged, such as gaps and flat signal, may hold seizures."
+)
 
 
-def is_index(path: Path) -> bool:
-    """Tell whether `write_index` wrote this file."""
-    return f"<title>{_TITLE}".encode() in path.read_bytes()
+def summarise(result: Result) -> Sequence[str]:
+    """Return the cells under `SUMMARY_COLUMNS`."""
+    seizure_s = sum(event.duration_s for event in result.events)
+    found = ["n/a"] * 3
+    if result.judged_s:
+        found = [str(len(result.events)), format_length(seizure_s), f"{100 * _burden(result):.3g} %"]
+    confidence = f"{result.top_confidence:.2f}" if result.events else ""
+    unjudged_s = sum(span.duration_s for span in result.unjudged)
+    return format_length(result.duration_s), *found, confidence, format_length(unjudged_s)
 
 
-def write_index(folder: Path) -> Path:
-    """Write `index.html` for all that `detect` has left in `folder`, and return its path."""
-    ranked: list[tuple[tuple[float, float], tuple[object, ...]]] = []
-    problems = []
-    for receipt in find_receipts(folder):
-        name = receipt.stem.relative_to(folder).as_posix()
-        try:
-            detection = load_detection(receipt)
-        except (IctalError, OSError) as error:
-            problems.append(Paragraph(f"{name} is left out: {error}", is_notice=True))
-            continue
-        report = output_path(receipt.stem, REPORT_SUFFIX)
+def _burden(result: Result) -> float:
+    return min(1, sum(event.duration_s for event in result.events) / max(result.judged_s, 1))
+
+
+def render_index(found: Results, folder: Path) -> str:
+    """Return the page that ranks all that `detect` has left in `folder`."""
+    rows = []
+    for result in sorted(found.results, key=lambda one: (-round(one.top_confidence, 2), -_burden(one))):
+        name, report = result.stem.relative_to(folder).as_posix(), output_path(result.stem, REPORT_SUFFIX)
         link = Link(name, quote(os.fsencode(report.relative_to(folder).as_posix())))
-        rank = (round(top_confidence(detection), 2), burden(detection) or 0)
-        ranked.append((rank, (link if report.exists() else name, *summarise(detection))))
-    rows = [row for _, row in sorted(ranked, key=lambda entry: entry[0], reverse=True)]
+        rows.append((link if report.exists() else name, *summarise(result)))
+    notices = [f"{result.name} is not judged: {result.error}" for result in found.failed]
+    notices += (note for result in found.results for note in result.notes)
     blocks = [
+        *(Paragraph(notice, is_notice=True) for notice in notices),
         Paragraph(f"Recordings are ranked by their most confident event, then by burden. {UNREVIEWED}"),
-        *problems,
     ]
-    path = folder / "index.html"
-    if path.exists() and not is_index(path):
-        raise IctalError(f"{path} was not written by ictal, so it is kept. Move it, then run this again.")
-    write_text(path, render_page(_TITLE, [*blocks, Table(("Recording", *SUMMARY_COLUMNS), rows)]))
-    return path
+    return render_page("Seizure detection", [*blocks, Table(("Recording", *SUMMARY_COLUMNS), rows)])

@@ -15,8 +15,16 @@ from ictal.events.clock import DAY_S, Start, format_clock, seconds_of_day
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
 from ictal.reports.montages import COLOURS, DisplayMontage, display_montages
-from ictal.reports.overview import FREQUENCIES_HZ, peak_scores, sample_spectra
-from ictal.reports.traces import Filters, Trace, prepare_traces, suggest_spacing, unrecorded
+from ictal.reports.traces import (
+    FREQUENCIES_HZ,
+    Filters,
+    Trace,
+    peak_scores,
+    prepare_traces,
+    sample_spectra,
+    suggest_spacing,
+    unrecorded,
+)
 from ictal.scoring.burden import not_judged
 
 if TYPE_CHECKING:

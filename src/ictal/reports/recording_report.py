@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ictal.detection.result import Detection
+from ictal.detection.results import Result
 from ictal.events.clock import format_clock, format_elapsed, format_moment
 from ictal.events.event import Event
 from ictal.files import PathLike, write_text
 from ictal.recordings.recording import Recording
+from ictal.reports.index import SUMMARY_COLUMNS, UNREVIEWED, summarise
 from ictal.reports.montages import DisplayMontage, display_montages
-from ictal.reports.overview import MAX_WINDOWS, WINDOW_S
 from ictal.reports.page import Block, Heading, Link, Paragraph, Picture, Table, render_page
 from ictal.reports.plots import (
     PAGE_PALETTE,
@@ -21,11 +22,9 @@ from ictal.reports.plots import (
     page_height_px,
     plot_overview,
 )
-from ictal.reports.summary import SUMMARY_COLUMNS, UNREVIEWED, summarise
-from ictal.reports.traces import Filters, prepare_traces, suggest_spacing
+from ictal.reports.traces import MAX_WINDOWS, WINDOW_S, Filters, prepare_traces, suggest_spacing
 
-if TYPE_CHECKING:
-    from ictal.detection.result import Detection
+SIMULATED = "This EEG is simulated. It comes from no person."
 
 # A report's bytes and drawing time follow the height of its pages. This is 50 pages of a full montage.
 _HEIGHT_BUDGET_PX = 34_200
@@ -48,17 +47,30 @@ def write_report(
     simulated : bool
         Say on the page that this is no real EEG.
     """
+    name = recording.path.name if recording.path else recording.name
+    result = Result(
+        stem=Path(),
+        recording=Path(name),
+        name=name,
+        notes=(SIMULATED,) * simulated,
+        source=recording,
+        unsaved=detection,
+    )
+    write_text(Path(path), render_report(result.holding(detection)))
+
+
+def render_report(result: Result) -> str:
+    """Return the page of `write_report`, for one of a study's results."""
+    recording, detection = result.open(), result.detection
     montage = next(iter(display_montages(recording, detection.channels).values()))
     n_pages = math.ceil(_HEIGHT_BUDGET_PX / page_height_px(montage))
     numbered = dict(enumerate(detection.events, start=1))
     drawn = sorted(sorted(numbered, key=lambda number: -(numbered[number].confidence or 0))[:n_pages])
 
-    blocks: list[Block] = []
-    if simulated:
-        blocks.append(Paragraph("This EEG is simulated. It comes from no person.", is_notice=True))
+    blocks: list[Block] = [Paragraph(note, is_notice=True) for note in result.notes]
     start = format_moment(recording.start or recording.start_time, 0) or "unknown"
     blocks += [
-        Table(("Start", *SUMMARY_COLUMNS), [(start, *summarise(detection))]),
+        Table(("Start", *SUMMARY_COLUMNS), [(start, *summarise(result))]),
         Paragraph(f"{UNREVIEWED} Channels judged: {', '.join(detection.channels)}."),
         Picture(plot_overview(recording, detection), _describe_overview(recording, detection)),
         Heading("Events"),
@@ -69,8 +81,7 @@ def write_report(
         onset = format_clock(recording.start_time, event.onset_s)
         blocks.append(Heading(f"Event {number}: {onset}, {event.duration_s:.0f} s", f"event-{number}"))
         blocks += _draw_event(recording, montage, event, min(n_pages // len(drawn), _MAX_PAGES_PER_EVENT))
-    name = recording.path.name if recording.path else recording.name
-    write_text(Path(path), render_page(f"Seizure detection: {name}", blocks))
+    return render_page(f"Seizure detection: {result.name}", blocks)
 
 
 def _describe_overview(recording: Recording, detection: Detection) -> str:

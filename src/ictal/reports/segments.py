@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ictal.evaluation.segments import SegmentEvaluation
 from ictal.files import PathLike, write_text
+from ictal.outputs.folder import OutputFolder
 from ictal.reports.page import Block, Paragraph, Picture, Table, drawable, render_page, save_figure
 
 CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1")
@@ -17,7 +18,18 @@ CLASS_HEADER = ("class", "clips", "sensitivity", "specificity", "precision", "F1
 
 def write_segment_report(result: SegmentEvaluation, folder: PathLike) -> None:
     """Write `summary.json`, `held_out.tsv`, `confusion_matrix.png` and `report.html`."""
-    out = Path(folder)
+    with report_folder(folder).replacing() as staging:
+        _write_files(result, staging)
+
+
+def report_folder(folder: PathLike) -> OutputFolder:
+    """Return the folder for the report, or raise if a file in it would be lost."""
+    return OutputFolder(
+        folder, "segments evaluate", ("summary.json", "held_out.tsv", "confusion_matrix.png", "report.html")
+    )
+
+
+def _write_files(result: SegmentEvaluation, out: Path) -> None:
     write_text(out / "held_out.tsv", result.to_text())
     write_text(out / "summary.json", json.dumps(result.summary(), indent=2) + "\n")
     figure = plot_confusion(result.confusion, result.class_names)

@@ -6,11 +6,10 @@ from typing import Any
 
 from flask import Blueprint, abort, request
 
-from ictal.detection.outputs import load_detection
+from ictal.detection.results import load_detection
 from ictal.errors import IctalError, OptionError
 from ictal.labels.decisions import read_review, review_path
 from ictal.outputs.receipts import find_receipts, read_receipt
-from ictal.reports.summary import top_confidence
 from ictal.reports.traces import Filters
 from ictal.review.session import Json, Session, describe_progress
 
@@ -54,7 +53,7 @@ def create_api(folder: Path, reviewer: str) -> Blueprint:
             try:
                 detection, review = load_detection(receipt), read_review(review_path(receipt.stem))
                 row |= describe_progress(review, review.findings(detection.events))
-                row["confidence"] = top_confidence(detection)
+                row["confidence"] = max((event.confidence or 0 for event in detection.events), default=0)
             except (IctalError, OSError) as error:
                 row["error"] = str(error)
             listed.append(row)

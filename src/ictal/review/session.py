@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ictal.detection.exports import export_events
-from ictal.detection.outputs import load_detection
+from ictal.detection.results import load_detection
 from ictal.errors import IctalWarning, LabelError, OptionError, RecordingError
 from ictal.events.clock import seconds_of_day
 from ictal.events.event import Event
@@ -18,8 +18,14 @@ from ictal.labels.decisions import KINDS, Finding, Review, ReviewWriter, read_re
 from ictal.outputs.receipts import Receipt, output_path
 from ictal.recordings.reading import read
 from ictal.reports.montages import COLOURS, display_montages
-from ictal.reports.overview import peak_scores
-from ictal.reports.traces import SPACINGS_UV, Filters, prepare_traces, suggest_spacing, unrecorded
+from ictal.reports.traces import (
+    SPACINGS_UV,
+    Filters,
+    peak_scores,
+    prepare_traces,
+    suggest_spacing,
+    unrecorded,
+)
 from ictal.scoring.burden import not_judged
 
 Json = dict[str, Any]

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.continuity import link_seizures
 from ictal.events.event import Event
 from ictal.events.spans import Span, cut, merge, runs, spans_of
-from ictal.files import write_text
 from ictal.labels.szcore import MISSING
 from ictal.labels.tables import format_table
 from ictal.scoring.events import ratio
@@ -54,15 +52,6 @@ def not_judged(scores: NDArray[np.floating]) -> tuple[Event, ...]:
     return tuple(
         Event(onset_s=start, duration_s=stop - start, kind="ignore") for start, stop in runs(np.isnan(scores))
     )
-
-
-def write_burden(items: Iterable[Monitored], folder: Path) -> None:
-    """Write `burden_by_day.tsv` and `burden_by_hour.tsv` in `folder`.
-
-    To leave out the seconds that a detector did not judge, add `not_judged(scores)` to an item's events.
-    """
-    for name, text in burden_tables(items).items():
-        write_text(folder / name, text)
 
 
 def compared_burden_tables(comparisons: Sequence[Comparison]) -> dict[str, str]:

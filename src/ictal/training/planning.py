@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from ictal.datasets.continuity import Continued, link_records
 from ictal.detection.channels import as_names, training_montage
 from ictal.detection.extraction import group_by_rate
 from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
+from ictal.files import scratch_folder
 from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.recipe import Recipe
@@ -41,12 +41,7 @@ def store_study(
     paths = [plan.record.path for plan in plans if plan.record.recording.path]
     if scratch is None and workers.cluster and paths:
         scratch = Path(os.path.commonpath([path.parent for path in paths]))
-    if scratch:
-        scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix=".ictal-features-", dir=scratch, ignore_cleanup_errors=True
-    ) as name:
-        folder = Path(name).absolute()
+    with scratch_folder(scratch, "features") as folder:
         workers.require_paths([folder, *paths])
         n_threads = workers.threads_per_job(len(plans))
         job = partial(_store_or_explain, recipe=recipe, rate_hz=rate_hz, folder=folder, n_threads=n_threads)

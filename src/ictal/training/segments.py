@@ -1,5 +1,6 @@
 """Classifying short clips: their rows, training on them, the classifier and its model file."""
 
+import glob
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -22,10 +23,11 @@ from ictal.datasets.segments import (
 from ictal.errors import ChannelError, IctalError, ModelError, OptionError, TrainingError
 from ictal.features.resampling import resample
 from ictal.features.waveform import as_samples, check_rate, check_samples
-from ictal.files import PathLike, write_text
+from ictal.files import PathLike
 from ictal.labels.tables import format_table
 from ictal.models.file import StoredModel, damaged, read_model, write_model
 from ictal.models.step import Rows, Step
+from ictal.outputs.folder import OutputFolder
 from ictal.parallel import Workers, count_threads
 from ictal.recipes.catalogue import get_recipe, get_segment_recipe
 from ictal.recipes.clips import ClipRecipe, cut_evenly
@@ -118,6 +120,11 @@ class SegmentClassifier:
         files = list(dict.fromkeys(file for inside in found.values() for file in inside))
         if out is not None and Path(out).resolve() in {file.resolve() for file in files}:
             raise OptionError(f"{out} would be read as a clip. Write it elsewhere.")
+        folder = (
+            None
+            if out is None
+            else OutputFolder(Path(out).parent, "segments predict", [glob.escape(Path(out).name)])
+        )
         scores: dict[Path, NDArray[np.float64]] = {}
         problems = []
         for batch in batched(files, _FILES_IN_MEMORY, strict=False):
@@ -138,8 +145,8 @@ class SegmentClassifier:
             probabilities=np.reshape(list(scores.values()), (-1, len(self.class_names))),
             problems=(*problems, *(f"{path} holds no clips." for path in found if not found[path])),
         )
-        if scores and out is not None:
-            write_text(Path(out), result.to_text("," if Path(out).suffix.lower() == ".csv" else "\t"))
+        if scores and folder and out:
+            folder.write(Path(out).name, result.to_text("," if Path(out).suffix.lower() == ".csv" else "\t"))
         return result
 
     def predict_rows(self, rows: Sequence[Rows]) -> NDArray[np.float64]:
