@@ -27,13 +27,17 @@ def microvolts_per(unit: str) -> float | None:
     return _PREFIX_UV.get(spelt[1]) if spelt else None
 
 
-def known_microvolts_per(unit: str, fallback: str | None, whose: str) -> float:
-    """Return how many microvolts a channel's `unit` is or, if that is unknown, the user's `fallback`."""
+def known_microvolts_per(unit: str, fallback: str | None, name: str, label: str) -> float:
+    """Return how many microvolts a channel's `unit` is or, if that is unknown, the user's `fallback`.
+
+    An error names the recording, and the channel by its `label`.
+    """
     if unit_uv := microvolts_per(unit) or microvolts_per(fallback or ""):
         return unit_uv
     found = f"the unknown unit {unit!r}" if unit else "no unit"
     raise ChannelError(
-        f"{whose} has {found}. Say which it is with --unit uV, mV, V or nV (`unit=` in Python)."
+        f"{name}: channel {label!r} has {found}. Say which it is with --unit uV, mV, V or nV "
+        "(`unit=` in Python)."
     )
 
 

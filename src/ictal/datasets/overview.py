@@ -136,7 +136,7 @@ def list_files(study: Study) -> list[Overview]:
     for record in study.records:
         records[record.path].append(record)
     overviews = [*map(Overview, study.unreadable), *map(_overview_of, records.values())]
-    return sorted(overviews, key=lambda overview: overview.file.path)
+    return sorted(overviews, key=lambda overview: overview.file.path.parts)
 
 
 def _overview_of(records: list[Record]) -> Overview:

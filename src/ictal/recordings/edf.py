@@ -5,15 +5,16 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
+from itertools import batched
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ictal.errors import ChannelError, RecordingError
 from ictal.recordings.edf_header import ANONYMOUS_DATE, Header, IncompleteFileError, Signal, decode_text
-from ictal.recordings.recording import Annotation, Channel, Recording
+from ictal.recordings.recording import Annotation, Recording
 from ictal.recordings.storage import Run, open_file, stored_pieces
 
 MAX_GAPS = 50_000
@@ -31,7 +32,7 @@ _RECORD_TIME = re.compile(rb"([+-]%b)[\x14\x15]" % _SECONDS)
 _TIMED_TEXTS = re.compile(
     rb"(?:^|\0)(?:[+-]%b\x14\x14)?([+-]%b)(?:\x15(%b)?)?\x14([^\0]*)" % (_SECONDS, _SECONDS, _SECONDS)
 )
-_ONLY_A_TIME = re.compile(rb"(?:[+-][\d.]+\x14\x14)?\0*")
+_START_OF_TEXT = re.compile(rb"\x14[^\x14\0]")
 
 
 class EdfRecording(Recording):
@@ -57,16 +58,14 @@ class EdfRecording(Recording):
                     f"{path} has a header but not one whole data record. Copy or export it again."
                 )
             self._runs = _find_runs(file, header, self._n_records, self.name)
-            start, start_time = _first_sample_time(header, _record_time(file, header, 0) or 0.0)
+            self._origin_s = _record_time(file, header, 0) or 0.0
+        start, start_time = _first_sample_time(header, self._origin_s)
         self.discrepancy = self._describe_discrepancy(n_spare_bytes)
         numerator, denominator = header.record_s.as_integer_ratio()
         super().__init__(
             path=path,
             name=self.name,
-            channels=[
-                Channel(signal.label, signal.n_samples * denominator / numerator, signal.unit)
-                for signal in header.signals
-            ],
+            channels=header.channels,
             spans=[
                 (run.start_s, run.start_s + run.n_records * numerator / denominator) for run in self._runs
             ],
@@ -85,17 +84,17 @@ class EdfRecording(Recording):
 
     def annotations(self) -> list[Annotation]:
         header, notes = self._header, list[Annotation]()
-        with open_file(self._absolute_path, self.name) as file:
-            origin_s = _record_time(file, header, 0) or 0.0
-            # A few bytes are read from every record, which any buffer only slows.
-            unbuffered = cast("BinaryIO", file.raw)
-            for signal in header.annotation_signals:
-                first, stop = header.n_bytes + signal.first_byte, header.record_position(self._n_records)
-                n_bytes = signal.n_samples * header.sample_bytes
-                for position in range(first, stop, header.record_bytes):
-                    unbuffered.seek(position)
-                    if not _ONLY_A_TIME.fullmatch(raw := unbuffered.read(n_bytes)):
-                        notes += _parse_annotations(raw, origin_s)
+        for signal in header.annotation_signals:
+            n_bytes = signal.n_samples * header.sample_bytes
+            first, stop = header.n_bytes + signal.first_byte, header.record_position(self._n_records)
+            positions = range(first, stop, header.record_bytes)
+            with open_file(self._absolute_path, self.name) as file:
+                for batch in batched(positions, max(1, _BATCH_BYTES // max(64, n_bytes)), strict=False):
+                    raws = _read_at(file, batch, n_bytes)
+                    # Nearly all records hold only their time.
+                    if _START_OF_TEXT.search(b"\0".join(raws)):
+                        for raw in filter(_START_OF_TEXT.search, raws):
+                            notes += _parse_annotations(raw, self._origin_s)
         return sorted(notes, key=lambda note: note.onset_s)
 
     def count_samples(self, rate_hz: float) -> int:
@@ -103,21 +102,25 @@ class EdfRecording(Recording):
         return round(last.start_s * rate_hz) + last.n_records * round(rate_hz * self._header.record_s)
 
     def check_scales(self, indices: Sequence[int]) -> None:
-        for index in indices:
-            self._gain_uv(index)
+        self._scales_uv(indices)
 
-    def _gain_uv(self, index: int) -> float:
-        signal = self._header.signals[index]
-        if signal.gain is None:
-            raise ChannelError(
-                f"{self.name}: channel {signal.label!r} has an invalid physical or digital range, so its "
-                "scale is unknown, even with --unit. Leave it out with --channels, or mend the header."
-            )
-        return signal.gain * self._microvolts_per_unit(index)
+    def _scales_uv(self, indices: Sequence[int]) -> list[tuple[float, float]]:
+        """Return the (shift, gain) that turn each channel's stored numbers into microvolts."""
+        scales, found = self._header.scales(), []
+        for index in indices:
+            shift, gain = scales[self._header.signals[index].number]
+            if gain is None:
+                raise ChannelError(
+                    f"{self.name}: channel {self.labels[index]!r} has an invalid physical or digital range, "
+                    "so its scale is unknown, even with --unit. Leave it out with --channels, or mend the "
+                    "header."
+                )
+            found.append((shift, gain * self._microvolts_per_unit(index)))
+        return found
 
     def _fill(self, signal_uv: NDArray[np.float32], indices: Sequence[int], start: int) -> None:
-        gain = np.array([[self._gain_uv(index)] for index in indices], dtype=np.float32)
-        shift = np.array([[self._header.signals[index].shift] for index in indices])
+        scales = np.array(self._scales_uv(indices))
+        shift, gain = scales[:, :1], scales[:, 1:].astype(np.float32)
         # Adding the whole part is exact, so a lopsided range loses no precision near zero.
         whole, fraction = shift.round().astype(np.float32), (shift - shift.round()).astype(np.float32)
         for batch in self._copy_batches(signal_uv, indices, start):
@@ -268,6 +271,14 @@ def _find_jumps(file: BinaryIO, header: Header, n_records: int, name: str) -> It
                 f"{name} goes back in time: data record {right[0] + 1} starts {-excess_s:g} s before the "
                 "previous one ends. Export it again."
             )
+
+
+def _read_at(file: BinaryIO, positions: Sequence[int], n_bytes: int) -> list[bytes]:
+    """Read a few bytes at each position, with one system call each where the system allows."""
+    descriptor = file.fileno()
+    if hasattr(os, "pread"):
+        return [os.pread(descriptor, n_bytes, position) for position in positions]
+    return [os.read(descriptor, n_bytes) for at in positions if os.lseek(descriptor, at, os.SEEK_SET) == at]
 
 
 def _parse_annotations(raw: bytes, origin_s: float) -> Iterator[Annotation]:

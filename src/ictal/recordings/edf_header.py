@@ -4,7 +4,6 @@ edfio can't give a header without loading a BDF whole, and hides the fields that
 header is parsed here. The patient field is never read.
 """
 
-import io
 import re
 from contextlib import suppress
 from datetime import date, time
@@ -13,7 +12,7 @@ from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from ictal.errors import RecordingError
-from ictal.recordings.recording import MAX_CHANNELS
+from ictal.recordings.recording import MAX_CHANNELS, Channel
 
 MAX_RECORD_BYTES = 1 << 30
 MAX_ANNOTATION_BYTES = 1 << 24
@@ -31,6 +30,8 @@ SIGNAL_FIELD_BYTES = {
     "n_samples": 8,
     "reserved": 32,
 }
+# The bytes of a row of that table that hold the label, the unit, the four ends of the ranges, and the count.
+_USED_COLUMNS = ((0, 16), (96, 104), (104, 136), (216, 224))
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 ANONYMOUS_DATE = date(1985, 1, 1)
 
@@ -46,17 +47,23 @@ class IncompleteFileError(RecordingError):
 
 
 class Signal(NamedTuple):
-    """Where one signal lies in a data record. Its value in `unit` is `(stored + shift) * gain`.
-
-    `gain` is None if the header's ranges define no scale.
-    """
+    """Where one signal lies in a data record, and its `number` in the header's table, from 0."""
 
     label: str
     unit: str
+    number: int
     first_byte: int
     n_samples: int
-    shift: float
-    gain: float | None
+
+
+class Layout(NamedTuple):
+    """What a data record holds. The files of a study share a few layouts, so each is parsed and kept once."""
+
+    channels: tuple[Channel, ...]
+    signals: tuple[Signal, ...]
+    annotation_signals: tuple[Signal, ...]
+    record_bytes: int
+    record_s: Fraction
 
 
 def decode_text(raw: bytes) -> str:
@@ -79,27 +86,27 @@ class Header:
         fixed, table = _read_header(file, name)
         self.n_bytes = len(fixed) + len(table)
         self.sample_bytes = 3 if fixed.startswith(b"\xff") else 2
-        signals = _parse_signals(table, self.sample_bytes, name)
-        self.annotation_signals = tuple(filter(_holds_annotations, signals))
-        self.signals = tuple(
-            signal for signal in signals if signal.n_samples and not _holds_annotations(signal)
+        n_signals = len(table) // BLOCK_BYTES
+        labels, units, ranges, counts = (
+            table[first * n_signals : stop * n_signals] for first, stop in _USED_COLUMNS
         )
-        self.record_bytes = self.sample_bytes * sum(signal.n_samples for signal in signals)
-        note_bytes = self.sample_bytes * sum(signal.n_samples for signal in self.annotation_signals)
-        if self.record_bytes > MAX_RECORD_BYTES or note_bytes > MAX_ANNOTATION_BYTES:
-            raise RecordingError(
-                f"{name} claims data records of {self.record_bytes:,} bytes; the limit is "
-                f"{MAX_RECORD_BYTES >> 20} MiB, of which {MAX_ANNOTATION_BYTES >> 20} for annotations. "
-                "Export it with shorter records."
-            )
-        record_s = _number(fixed[244:252])
-        if record_s is None or (self.signals and record_s <= 0):
-            raise _bad_field(name, "the duration of a data record", fixed[244:252])
-        self.record_s = Fraction(repr(record_s))
+        try:
+            layout = _parse_layout(labels, units, counts, fixed[244:252], self.sample_bytes)
+        except RecordingError as error:
+            raise RecordingError(f"{name} {error}") from None
+        self.channels, self.signals, self.annotation_signals, self.record_bytes, self.record_s = layout
+        self._ranges = ranges
         self.n_records_claimed = _whole_number(fixed[236:244])
         self.discontinuous = fixed[192:197].upper() in (b"EDF+D", b"BDF+D")
         self.start_date = _parse_date(fixed[168:176], fixed[88:168])
         self.start_time = _parse_time(fixed[176:184])
+
+    def scales(self) -> tuple[tuple[float, float | None], ...]:
+        """Return (shift, gain) by each signal's number. Its value in its unit is `(stored + shift) * gain`.
+
+        The gain is None if the header's ranges define no scale.
+        """
+        return _parse_scales(self._ranges)
 
     def record_position(self, record: int) -> int:
         """Return the byte at which a data record starts."""
@@ -116,35 +123,65 @@ def _read_header(file: BinaryIO, name: str) -> tuple[bytes, bytes]:
     if len(fixed) == BLOCK_BYTES:
         n_signals = _whole_number(fixed[252:256])
         if n_signals is None or n_signals < 1:
-            raise _bad_field(name, "the number of signals", fixed[252:256])
+            raise RecordingError(f"{name} {_damaged('the number of signals', fixed[252:256])}")
         if n_signals > MAX_CHANNELS:
             raise RecordingError(f"{name} has {n_signals} channels; ictal reads 1 to {MAX_CHANNELS}.")
         n_bytes = BLOCK_BYTES * (1 + n_signals)
         if _whole_number(fixed[184:192]) != n_bytes:
-            raise _bad_field(name, f"its size, which for {n_signals} signals is {n_bytes},", fixed[184:192])
+            meaning = f"its size, which for {n_signals} signals is {n_bytes},"
+            raise RecordingError(f"{name} {_damaged(meaning, fixed[184:192])}")
         table = file.read(n_bytes - BLOCK_BYTES)
         if len(table) == n_bytes - BLOCK_BYTES:
             return fixed, table
     raise IncompleteFileError(f"{name} ends inside its header. Copy or export it again.")
 
 
-def _parse_signals(table: bytes, sample_bytes: int, name: str) -> list[Signal]:
-    fields, n_signals = io.BytesIO(table), len(table) // BLOCK_BYTES
-    labels, _, units, *limits, _, counts, _ = (
-        [fields.read(width) for _ in range(n_signals)] for width in SIGNAL_FIELD_BYTES.values()
-    )
+@lru_cache(maxsize=64)
+def _parse_layout(labels: bytes, units: bytes, counts: bytes, duration: bytes, sample_bytes: int) -> Layout:
+    """Parse the columns of the table of signals. An error's message is to follow the file's name."""
     signals: list[Signal] = []
-    first_byte = 0
-    for label, unit, count, *ranges in zip(labels, units, counts, *limits, strict=True):
+    notes: list[Signal] = []
+    n_bytes = 0
+    rows = zip(_fields(labels, 16), _fields(units, 8), _fields(counts, 8), strict=True)
+    for number, (label, unit, count) in enumerate(rows):
         n_samples = _whole_number(count)
         if n_samples is None or n_samples < 0:
-            raise _bad_field(name, f"the samples per record of signal {len(signals) + 1}", count)
-        signals.append(Signal(_text(label), _text(unit), first_byte, n_samples, *_parse_scale(*ranges)))
-        first_byte += n_samples * sample_bytes
-    return signals
+            raise RecordingError(_damaged(f"the samples per record of signal {number + 1}", count))
+        signal = Signal(_text(label), _text(unit), number, n_bytes, n_samples)
+        if signal.label.upper() in ("EDF ANNOTATIONS", "BDF ANNOTATIONS"):
+            notes.append(signal)
+        elif n_samples:
+            signals.append(signal)
+        n_bytes += n_samples * sample_bytes
+    if (
+        n_bytes > MAX_RECORD_BYTES
+        or sample_bytes * sum(one.n_samples for one in notes) > MAX_ANNOTATION_BYTES
+    ):
+        raise RecordingError(
+            f"claims data records of {n_bytes:,} bytes; the limit is {MAX_RECORD_BYTES >> 20} MiB, of which "
+            f"{MAX_ANNOTATION_BYTES >> 20} for annotations. Export it with shorter records."
+        )
+    seconds = _number(duration)
+    if seconds is None or (signals and seconds <= 0):
+        raise RecordingError(_damaged("the duration of a data record", duration))
+    record_s = Fraction(repr(seconds))
+    channels = [
+        Channel(one.label, one.n_samples * record_s.denominator / record_s.numerator, one.unit)
+        for one in signals
+    ]
+    return Layout(tuple(channels), tuple(signals), tuple(notes), n_bytes, record_s)
 
 
-# Most signals of a file, and most files of an archive, share their fields, so each is parsed once.
+def _fields(column: bytes, width: int) -> list[bytes]:
+    return [column[first : first + width] for first in range(0, len(column), width)]
+
+
+@lru_cache(maxsize=64)
+def _parse_scales(ranges: bytes) -> tuple[tuple[float, float | None], ...]:
+    columns = (_fields(column, 8) for column in _fields(ranges, len(ranges) // 4))
+    return tuple(map(_parse_scale, *columns, strict=True))
+
+
 @lru_cache(maxsize=1024)
 def _parse_scale(*fields: bytes) -> tuple[float, float | None]:
     low, high, stored_low, stored_high = map(_number, fields)
@@ -158,6 +195,7 @@ def _parse_scale(*fields: bytes) -> tuple[float, float | None]:
     return (shift, gain) if 1e-20 < abs(gain) < 1e12 and abs(shift) < 1e12 else (0.0, None)
 
 
+@lru_cache(maxsize=1024)
 def _parse_date(short_field: bytes, recording_field: bytes) -> date | None:
     if full := _FULL_DATE.match(recording_field.upper()):
         with suppress(ValueError):
@@ -177,10 +215,6 @@ def _parse_time(field: bytes) -> time | None:
     return None
 
 
-def _holds_annotations(signal: Signal) -> bool:
-    return signal.label.upper() in ("EDF ANNOTATIONS", "BDF ANNOTATIONS")
-
-
 def _trim(field: bytes) -> bytes:
     # Writers in C end a field with a zero byte and leave anything after it.
     return field.partition(b"\0")[0].strip()
@@ -190,17 +224,16 @@ def _text(field: bytes) -> str:
     return " ".join(decode_text(_trim(field)).splitlines())
 
 
+@lru_cache(maxsize=1024)
 def _number(field: bytes) -> float | None:
     text = _trim(field).replace(b",", b".")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
-@lru_cache(maxsize=1024)
 def _whole_number(field: bytes) -> int | None:
     number = _number(field)
     return int(number) if number is not None and number.is_integer() else None
 
 
-def _bad_field(name: str, meaning: str, field: bytes) -> RecordingError:
-    found = _text(field)
-    return RecordingError(f"{name} has a damaged header: {meaning} is given as {found!r}. Export it again.")
+def _damaged(meaning: str, field: bytes) -> str:
+    return f"has a damaged header: {meaning} is given as {_text(field)!r}. Export it again."

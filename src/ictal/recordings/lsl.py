@@ -98,9 +98,7 @@ class LslSource:
         gains = np.zeros((len(self.channels), 1), dtype=np.float32)
         for index in used:
             channel = self.channels[index]
-            gains[index] = known_microvolts_per(
-                channel.unit, self._unit, f"{self.name}: channel {channel.label!r}"
-            )
+            gains[index] = known_microvolts_per(channel.unit, self._unit, self.name, channel.label)
         queue: Queue[Samples] = Queue(_MOST_QUEUED_CHUNKS)
 
         def receive() -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -112,21 +113,23 @@ def find_recordings(folder: PathLike) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += filter(_is_recording, (Path(parent, name) for name in files if not name.startswith(".")))
-    return sorted(found)
+        found += filter(_is_recording, map(Path(parent).joinpath, filter(_has_recording_name, files)))
+    return sorted(found, key=attrgetter("parts"))
 
 
 def _warn_of_unlisted(error: OSError) -> None:
     warnings.warn(f"{error.filename} is left out: {error.strerror}.", IctalWarning, stacklevel=2)
 
 
+def _has_recording_name(name: str) -> bool:
+    return not name.startswith(".") and name.lower().endswith(EDF_SUFFIXES + MNE_SUFFIXES)
+
+
 def _is_recording(path: Path) -> bool:
     name = path.name.lower()
     if name.endswith("_annotations.edf"):
         return not _holds_only_annotations(path)
-    if name.endswith(MNE_SUFFIXES):
-        return not _brainvision_header(path) and not _first_fif_part(path)
-    return name.endswith(EDF_SUFFIXES)
+    return name.endswith(EDF_SUFFIXES) or not (_brainvision_header(path) or _first_fif_part(path))
 
 
 def _brainvision_header(path: Path) -> Path | None:

@@ -138,9 +138,7 @@ class Recording(ABC):
 
     def _microvolts_per_unit(self, index: int) -> float:
         channel = self.channels[index]
-        return known_microvolts_per(
-            channel.unit, self._fallback_unit, f"{self.name}: channel {channel.label!r}"
-        )
+        return known_microvolts_per(channel.unit, self._fallback_unit, self.name, channel.label)
 
     def check_scales(self, indices: Sequence[int]) -> None:
         """Raise `ChannelError` if one of these channels can't be turned into microvolts."""
