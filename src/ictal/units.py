@@ -59,6 +59,8 @@ def require_microvolts(signal: NDArray[Any], name: str) -> None:
         return
     rows = np.unravel_index(np.arange(0, n_rows, -(-n_rows // _MOST_ROWS)), signal.shape[:-1])
     sample = signal[..., :: -(-signal.shape[-1] // _MOST_SAMPLES)][rows].astype(float)
+    if 2 * np.count_nonzero(sample.max(axis=1) > sample.min(axis=1) + 1) > len(sample):
+        return  # The usual case, told quickly: most rows span over a microvolt.
     is_finite = np.isfinite(sample)
     varies = sample.max(1, where=is_finite, initial=-np.inf) > sample.min(1, where=is_finite, initial=np.inf)
     if not varies.any():

@@ -7,10 +7,12 @@ import numpy as np
 import pyedflib
 import pytest
 
+import ictal
 from ictal.detection.exports import EXPORT_KINDS, export_events, to_mne_annotations
 from ictal.errors import OptionError
 from ictal.events.event import Event
 from ictal.recordings.reading import read
+from ictal.recordings.writing import write_edf
 
 EVENTS = (
     Event(onset_s=0, duration_s=5, confidence=0.5, channels=("F7-T7", "T7-P7")),
@@ -46,9 +48,12 @@ def test_mne_and_pyedflib_read_edf_annotations_at_the_same_times(tmp_path, event
     assert list(texts) == list(annotations.description) == expected
 
 
-def test_the_edf_export_starts_when_its_recording_does(tmp_path):
-    with pyedflib.EdfReader(str(export("edf", tmp_path))) as reader:
-        assert reader.getStartdatetime() == START
+@pytest.mark.parametrize("year", [1979, 2021, 2084, 2085, 2150])
+def test_the_edf_export_starts_when_its_recording_does(tmp_path, year):
+    path = export("edf", tmp_path, start=START.replace(year=year))
+
+    with pyedflib.EdfReader(str(path)) as reader:
+        assert reader.getStartdatetime() == START.replace(year=year)
 
 
 @pytest.mark.parametrize("events", [EVENTS, EVENTS[:1], ()])
@@ -105,3 +110,31 @@ def test_annotations_land_on_the_same_samples_of_a_raw(tmp_path, microsecond):
     raw.set_annotations(to_mne_annotations(EVENTS[:2], read(path).start))
 
     assert_same_times(raw.annotations.onset, raw.annotations.duration, EVENTS[:2])
+
+
+def test_events_after_a_gap_land_on_the_same_samples_in_mne(tmp_path, run_ictal):
+    seizure = Event(onset_s=200, duration_s=60)
+    recording = ictal.simulate(300, seizures=[seizure], sleep=False, start=START)
+    recording.spans = ((0, 30), (70, 90), (100, 300))
+    write_edf(recording, path := tmp_path / "night.edf")
+    raw, found = mne.io.read_raw_edf(path, verbose="error"), ictal.detect(path, jobs=1)
+
+    run_ictal("detect", path, "--out", tmp_path / "found", "--export", "mne", "--jobs", 1)
+
+    (event,) = found.events
+    for annotations in (found.to_mne(), mne.read_annotations(tmp_path / "found/night_mne.txt")):
+        (note,) = raw.set_annotations(annotations).annotations
+        theirs_uv = raw.get_data(tmin=note["onset"], tmax=note["onset"] + note["duration"], units="uV")
+        np.testing.assert_allclose(theirs_uv, read(path).read(event.onset_s, event.end_s), atol=1e-3)
+
+
+def test_mne_gets_the_recorded_part_of_an_event_that_meets_a_gap():
+    events = [
+        Event(onset_s=5, duration_s=20),
+        Event(onset_s=12, duration_s=3),
+        Event(onset_s=15, duration_s=9),
+    ]
+
+    annotations = to_mne_annotations(events, None, [(0, 10), (20, 30)])
+
+    assert (list(annotations.onset), list(annotations.duration)) == ([5, 10], [10, 4])

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 def printable(text: str) -> str:
     """Replace the control characters of users' text, which a terminal would obey."""
+    if text.replace("\n", "").isprintable():
+        return text
     return "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text)
 
 

@@ -147,9 +147,9 @@ def _find_sources(groups: Mapping[str, Sequence[Any]]) -> dict[Path, _Source]:
             name = next(name for name in numbered if Path(root or "", name) not in sources)
             sources[Path(root or "", name)] = _Source(recording, root, name, subject)
         elif (path := Path(item)).is_dir():
-            root = path.resolve()
+            root, depth = path.resolve(), len(path.parts)
             for file in find_recordings(path):
-                name = file.relative_to(path).as_posix()
+                name = "/".join(file.parts[depth:])
                 sources.setdefault(root / name, _Source(file, root, name, subject))
         else:
             root = path.parent.resolve()

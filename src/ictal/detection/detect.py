@@ -285,6 +285,7 @@ def detect_continued(
         scores=scores,
         duration_s=recording.duration_s,
         start=recording.start,
+        spans=recording.spans,
         threshold=detector.threshold,
         channels=channels,
         unjudged=unjudged_events(faults),

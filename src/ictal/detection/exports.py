@@ -3,19 +3,23 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from ictal.errors import OptionError
 from ictal.events.clock import Start, format_moment
 from ictal.events.event import Event, Kind
+from ictal.events.spans import Span
 from ictal.labels.tables import format_table
 from ictal.outputs.folder import OutputFolder
+from ictal.recordings.writing import date_fields
 
 _NAMES: dict[Kind, str] = {"seizure": "Seizure", "ignore": "Undecided", "rejected": "Rejected"}
-_EDF_YEARS = range(1985, 2085)
 _EDFBROWSER_HEADER = "Onset,Duration,Annotation\n"
 _MNE_HEADER = "# MNE-Annotations\n# onset, duration, description\n"
 _CSV_COLUMNS = (
@@ -40,11 +44,10 @@ def _describe(event: Event) -> str:
 def _encode_edf(events: Sequence[Event], start: Start, _: float) -> bytes:
     import edfio
 
-    dated = start.date() if isinstance(start, datetime) and start.year in _EDF_YEARS else None
     file = io.BytesIO()
     edfio.Edf(
         [],
-        recording=edfio.Recording(startdate=dated, equipment_code="ictal"),
+        recording=edfio.Recording(equipment_code="ictal"),
         starttime=start.time() if isinstance(start, datetime) else start,
         # A generator, because edfio refuses an empty list where there are no signals.
         annotations=(
@@ -52,7 +55,11 @@ def _encode_edf(events: Sequence[Event], start: Start, _: float) -> bytes:
             for event in events
         ),
     ).write(file)
-    return file.getvalue()
+    content = bytearray(file.getvalue())
+    if isinstance(start, datetime):
+        # edfio takes only the years 1985 to 2084, and anonymised studies shift their dates past them.
+        content[88:176] = date_fields(start, "ictal")
+    return bytes(content)
 
 
 def _format_lines(events: Sequence[Event], escape: Callable[[str], str]) -> str:
@@ -99,7 +106,15 @@ _FORMATS: dict[str, tuple[str, Callable[[Sequence[Event], Start, float], bytes]]
 EXPORT_KINDS = tuple(_FORMATS)
 
 
-def export_events(kind: str, events: Iterable[Event], *, stem: Path, start: Start, duration_s: float) -> Path:
+def export_events(
+    kind: str,
+    events: Iterable[Event],
+    *,
+    stem: Path,
+    start: Start,
+    duration_s: float,
+    spans: Sequence[Span] = (),
+) -> Path:
     """Write events for another program, and return the file's path.
 
     Parameters
@@ -111,8 +126,12 @@ def export_events(kind: str, events: Iterable[Event], *, stem: Path, start: Star
         When the recording began, as far as that is known.
     duration_s : float
         The recording's length.
+    spans : sequence of (float, float)
+        Its recorded stretches, if it has gaps.
     """
     name = export_name(kind, stem)
+    if kind == "mne":
+        events = _without_gaps(events, spans)
     content = _FORMATS[kind][1](sorted(events, key=lambda event: event.onset_s), start, duration_s)
     return OutputFolder(stem.parent, "detect").write(name, content)
 
@@ -124,12 +143,29 @@ def export_name(kind: str, stem: Path) -> str:
     return stem.name + _FORMATS[kind][0]
 
 
-def to_mne_annotations(events: Sequence[Event], start: datetime | None) -> Any:
+def _without_gaps(events: Iterable[Event], spans: Sequence[Span]) -> list[Event]:
+    """Move events onto MNE's clock, on which the recorded stretches of a file follow each other at once."""
+    if len(spans) < 2:
+        return list(events)
+    lengths_s = np.diff(spans).ravel()
+    ends_s = np.cumsum(lengths_s)
+    edges_s, closed_s = np.ravel(spans), np.column_stack([ends_s - lengths_s, ends_s]).ravel()
+    moved = []
+    for event in events:
+        onset_s, end_s = np.interp([event.onset_s, event.end_s], edges_s, closed_s).tolist()
+        # MNE has no place for what lies wholly in a gap.
+        if end_s > onset_s:
+            moved.append(replace(event, onset_s=onset_s, duration_s=end_s - onset_s))
+    return moved
+
+
+def to_mne_annotations(events: Sequence[Event], start: datetime | None, spans: Sequence[Span] = ()) -> Any:
     """Return events as `mne.Annotations`, ready for ``raw.set_annotations``."""
     try:
         import mne
     except ImportError:
         raise OptionError('This needs MNE. Install it with: pip install "ictal[mne]"') from None
+    events = _without_gaps(events, spans)
     return mne.Annotations(
         [event.onset_s for event in events],
         [event.duration_s for event in events],

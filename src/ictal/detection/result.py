@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ictal.datasets.study import event_frame
 from ictal.detection.exports import to_mne_annotations
 from ictal.events.event import Event
+from ictal.events.spans import Span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +38,8 @@ class Detection:
     dropouts : tuple of Event
         Only from a model that takes each channel for another animal: `ignore` events, each naming a channel
         that could not be judged then. `scores` goes on for as long as any animal is judged.
+    spans : tuple of (float, float)
+        The stretches that were recorded.
     """
 
     events: tuple[Event, ...]
@@ -48,6 +51,7 @@ class Detection:
     unjudged: tuple[Event, ...] = ()
     judged_s: tuple[int, ...] = ()
     dropouts: tuple[Event, ...] = ()
+    spans: tuple[Span, ...] = ()
 
     @property
     def not_judged_s(self) -> int:
@@ -59,5 +63,5 @@ class Detection:
         return event_frame((self.start, event) for event in self.events).drop(columns="type")
 
     def to_mne(self) -> Any:
-        """Return the events as `mne.Annotations`."""
-        return to_mne_annotations(self.events, self.start)
+        """Return the events as `mne.Annotations`, on the clock of MNE, which closes a file's gaps."""
+        return to_mne_annotations(self.events, self.start, self.spans)

@@ -163,7 +163,12 @@ class ResultsWriter:
                 recording = result.open()
                 start = recording.start or recording.start_time
                 export_events(
-                    kind, result.events, stem=result.stem, start=start, duration_s=result.duration_s
+                    kind,
+                    result.events,
+                    stem=result.stem,
+                    start=start,
+                    duration_s=result.duration_s,
+                    spans=recording.spans,
                 )
             elif not result.was_resumed and (folder.path / name).exists():
                 message = f"{folder.path / name} is kept as it is, and may not match this detection."

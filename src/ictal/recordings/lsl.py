@@ -265,7 +265,7 @@ class GapFinder:
 
     @property
     def n_held(self) -> int:
-        return self._held.shape[1]
+        return int(self._held.shape[1])
 
     def add(self, samples: Samples, stamps_s: NDArray[np.float64]) -> None:
         self._held = np.hstack([self._held, samples]) if self.n_held else samples

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
@@ -100,12 +101,10 @@ class _Writer:
 
     def _header(self, ranges_uv: NDArray[np.float64]) -> bytes:
         start, n_signals = self._recording.start, len(self._counts) + 1
-        day = f"{start.day:02}-{MONTHS[start.month - 1]}-{start.year:04}" if start else "X"
         fields: list[tuple[object, int]] = [
             (0, 8),
             ("X X X X", 80),
-            (f"Startdate {day} X X X", 80),
-            (f"{start or ANONYMOUS_DATE:%d.%m.%y}", 8),
+            (date_fields(start).decode(), 88),
             (f"{self._recording.start_time:%H.%M.%S}" if self._recording.start_time else "00.00.00", 8),
             (BLOCK_BYTES * (1 + n_signals), 8),
             ("EDF+C" if len(self._runs) == 1 else "EDF+D", 44),
@@ -131,6 +130,12 @@ class _Writer:
         if len(text.encode()) > width:
             raise RecordingError(f"{self._recording.name}: {text!r} is longer than EDF's {width} characters.")
         return text.encode().ljust(width)
+
+
+def date_fields(start: date | None, equipment: str = "X") -> bytes:
+    """Return a header's recording field, which holds the whole year, and the short date that follows it."""
+    day = f"{start.day:02}-{MONTHS[start.month - 1]}-{start.year:04}" if start else "X"
+    return f"{f'Startdate {day} X X {equipment}':80}{start or ANONYMOUS_DATE:%d.%m.%y}".encode()
 
 
 def _choose_record_duration(recording: Recording) -> float:
