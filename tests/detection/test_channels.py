@@ -231,7 +231,9 @@ def test_a_table_of_channels_that_cannot_be_followed_is_named(bids, rows, cause)
 
 
 def test_the_types_of_bids_and_mne_overrule_a_scalp_name(bids, run_ictal):
-    bids.with_name("sub-01_channels.tsv").write_text("name\ttype\nF3\tEOG\nC3\tMISC\nP3\tEEG\nO1\tn/a\n")
+    bids.with_name("sub-01_channels.tsv").write_text(
+        "name\ttype\nF3\tEOG\nC3\tMISC\nP3\telectrode\nO1\tn/a\n"
+    )
     info = mne.create_info(["F3", "C3"], 128, "seeg")
     raw = mne.io.RawArray(noise(["F3", "C3"]).read() / 1e6, info, verbose="error")
 

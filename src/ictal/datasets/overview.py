@@ -30,8 +30,8 @@ class ChannelUse:
     ----------
     montage : tuple of str
         The signals that the bundled model would judge.
-    summary : str
-        A few words on that montage.
+    summary, rates, units : str
+        A few words on that montage, and the distinct rates and units.
     used : tuple of str
         The signals that are used: that montage or, where it is empty, what `train` would take.
     indices : tuple of int
@@ -42,6 +42,8 @@ class ChannelUse:
 
     montage: tuple[str, ...] = ()
     summary: str = ""
+    rates: str = ""
+    units: str = ""
     used: tuple[str, ...] = ()
     indices: tuple[int, ...] = ()
     unused: tuple[tuple[str, str], ...] = ()
@@ -175,6 +177,8 @@ def _channel_use(
     return ChannelUse(
         montage=tuple(derivation.name for derivation in scalp),
         summary=summary,
+        rates=",".join(dict.fromkeys(f"{channel.rate_hz:g}" for channel in channels)),
+        units=",".join(dict.fromkeys(channel.unit or "?" for channel in channels)),
         used=tuple(derivation.name for derivation in used),
         indices=tuple(sorted(indices)),
         unused=(

@@ -278,6 +278,7 @@ def load_detection(receipt: Receipt) -> Detection:
         with path.open("rb") as file, np.load(file) as stored:
             summary = json.loads(stored["summary"].tobytes(), object_hook=tuples)
             start = summary["start"] and datetime.fromisoformat(summary["start"])
-            return Detection(**summary | {"scores": stored["scores"], "start": start})
+            spans = tuple(map(tuple, summary["spans"]))
+            return Detection(**summary | {"scores": stored["scores"], "start": start, "spans": spans})
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise LabelError(f"{path} is missing or damaged. Run `ictal detect` again.") from error

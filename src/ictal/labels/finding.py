@@ -169,8 +169,10 @@ class _OwnLabels:
         return next(filter(None, (source(record) for source in (*sources, _from_annotations))), None)
 
     def _beside(self, record: Record, name: str) -> Path | None:
-        files = self._files_in(record.path.parent)
-        return files.get(name) or files.get(name.casefold())
+        # Asked several times for each of thousands of files, so no Path is made until one is found.
+        names = self._files_in(str(record.path).removesuffix(record.path.name))
+        found = names.get(name) or names.get(name.casefold())
+        return record.path.with_name(found) if found else None
 
     def _from_event_file(self, record: Record) -> Record | None:
         path = self._beside(record, event_stem(record.path) + EVENTS_SUFFIX)
@@ -195,13 +197,13 @@ class _OwnLabels:
         return _with_events(record, siena_seizures(entry, record.recording), path.name)
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
+def _files_in(folder: str) -> dict[str, str]:
     """List a folder by name, also in lower case, since Windows doesn't mind the case of a name.
 
     Unlike `Path.exists`, this raises an error where permission is denied.
     """
-    paths = sorted(folder.iterdir())
-    return {path.name.casefold(): path for path in paths} | {path.name: path for path in paths}
+    names = sorted(entry.name for entry in os.scandir(folder))
+    return {name.casefold(): name for name in names} | {name: name for name in names}
 
 
 def _from_annotations(record: Record) -> Record | None:

@@ -47,7 +47,7 @@ def read(path: PathLike, *, unit: str | None = None) -> Recording:
         If the file's length is not what its header claims. All its whole data records are read.
     """
     check_unit(unit)
-    path = Path(path)
+    path = path if isinstance(path, Path) else Path(path)
     recording: Recording
     if not (path.name.lower().endswith(MNE_SUFFIXES) and _is_foreign(path)):
         recording = EdfRecording(path, unit)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,8 +24,11 @@ MAX_DAYS = 400
 MAX_DAYS_OF_GAPS = 60
 
 INTRACRANIAL = frozenset({"SEEG", "ECOG", "DBS", "IEEG"})
-# Programs give these types to any channel that they know nothing about.
-_VAGUE_TYPES = frozenset({"EEG", "MISC", "OTHER", "BIO", "CSD", "AUX", "EXG", "UNKNOWN"})
+# Any other type, such as MISC or a program's own word, says nothing, and the label decides.
+_KNOWN_TYPES = re.compile(
+    r"SEEG|ECOG|DBS|IEEG|E[CK]G|EMG|[HV]?EOG|TRIG|STIM|MARKER|RESP|GSR|PPG|TEMP|AUDIO|EYEGAZE|PUPIL|SYSCLOCK"
+    r"|ACCEL|GYRO|IMPEDANCE|MEG|MAG|GRAD"
+)
 
 _FINGERPRINT_PLACES = 32
 _FINGERPRINT_CHANNELS = 32
@@ -47,7 +51,7 @@ class Channel:
 
 def channel_type(stated: str) -> str:
     """Return a type as `Channel` holds it."""
-    return "" if stated.upper() in _VAGUE_TYPES else stated.upper()
+    return known[0] if (known := _KNOWN_TYPES.match(stated.upper())) else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -175,6 +175,7 @@ class Session:
             stem=output_path(self._stem, "_reviewed"),
             start=recording.start or recording.start_time,
             duration_s=recording.duration_s,
+            spans=recording.spans,
         )
 
     def _moved(self, event: Event, onset_s: float, end_s: float) -> Event:
