@@ -13,11 +13,12 @@ from ictal.detection.tracking import EventRule
 from ictal.errors import ChannelError
 from ictal.files import PathLike
 from ictal.models.file import StoredModel, damaged, pack_model, read_model, write_model
+from ictal.models.personal import PersonalStage
 from ictal.models.step import Rows
 from ictal.recipes.catalogue import get_recipe
 from ictal.recipes.recipe import check_step, count_features
 from ictal.recordings.channel_names import Channels
-from ictal.recordings.montage import MIN_RATE_HZ, Montage, named_montage
+from ictal.recordings.montage import MIN_RATE_HZ, Montage, available_montage, named_montage, scalp_montage
 from ictal.recordings.recording import MAX_CHANNELS, MAX_RATE_HZ
 
 BUNDLED_PATH = Path(__file__).parent.parent / "models" / "bundled.ictal"
@@ -26,7 +27,7 @@ _MAX_CONTEXT_S = 600
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Detector(Model):
-    """Get one from `ictal.train`, `Detector.load` or `Detector.bundled`; use it with `ictal.detect`.
+    """Get one from `ictal.train`, `ictal.adapt`, `Detector.load` or `Detector.bundled`.
 
     Attributes
     ----------
@@ -45,7 +46,17 @@ class Detector(Model):
 
     def __repr__(self) -> str:
         channels = ", ".join(["any scalp montage"] * self.any_scalp + list(self.channels))
-        return f"<Detector {self.recipe.name}: {channels}; threshold {self.threshold:.3g}>"
+        adapted = ", adapted" if self.personal else ""
+        return f"<Detector {self.recipe.name}{adapted}: {channels}; threshold {self.threshold:.3g}>"
+
+    @property
+    def personal(self) -> PersonalStage | None:
+        """The stage that `ictal.adapt` added, if any."""
+        return next((stage for stage in self.added_stages if isinstance(stage, PersonalStage)), None)
+
+    def unadapted(self) -> Detector:
+        """Return a copy with only the general stages."""
+        return replace(self, added_stages=tuple(one for one in self.added_stages if one is not self.personal))
 
     @property
     def threshold(self) -> float:
@@ -141,6 +152,11 @@ class Detector(Model):
             return montage
         if chosen:
             return named_montage(labels, chosen)
+        # An adapted model judges its subject's channels: an animal's, say, or those that the user chose.
+        names = self.personal.channels if self.personal else ()
+        scalp = {pair.name for pair in scalp_montage(labels)} if names and self.any_scalp else set()
+        if not scalp.issuperset(names) and len(own := available_montage(labels, names)) == len(names):
+            return own
         return detection_montage(labels, self.recipe, self.channels, any_scalp=self.any_scalp)
 
     def stream(

@@ -1,0 +1,1 @@
+"""Adapting a detector to one subject, from as little as one seizure."""

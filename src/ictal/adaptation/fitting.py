@@ -1,0 +1,261 @@
+"""Learning the personal stage from one subject's examples and background, in closed form.
+
+Each template is a linear discriminant between one example and the background (exemplar LDA; Hariharan, Malik
+and Ramanan 2012). The background's covariance says which changes mean nothing, so one seizure is enough.
+Nothing here comes from other people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.errors import TrainingError
+from ictal.features.context import Series
+from ictal.features.rhythm import BANDS, LEVELS, NAMES
+from ictal.models.personal import PersonalStage
+
+_MOST_SPREADS = 5  # A feature is clipped this far from its median, so that no single one decides.
+_ROW_S = 3
+_MOST_ROWS = 1200
+_PHASE_S, _MOST_PHASES = 10, 3
+_MOST_SEIZURE_TEMPLATES, _MOST_REJECTED_TEMPLATES = 10, 6
+_SAME_COSINE = 0.9
+_SUSPECT_MATCH, _SUSPECT_COSINE = 0.5, 0.5
+# The background's own covariance counts for half once there are this many seconds of it.
+_PRIOR_S, _LEAST_PRIOR = 300, 0.2
+_SHARED_NUISANCE, _OWN_NUISANCE = 0.3, 0.2
+_NEUTRAL, _MOST_NEUTRAL, _NEUTRAL_SPREADS = 0.25, 0.8, 4
+_SMOOTHING_S = (3, 5)
+# These are in calibrated log-odds.
+_PENALTY, _MARGIN, _LEAST_GAIN, _MOST_GAIN = 2.0, 1.0, 6.0, 40.0
+# A new seizure matches less well than the example itself. This share of the way from neutral must do.
+_EXPECTED_SHARE = 0.25
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Example:
+    """The judged seconds of a seizure, or of a rejected event.
+
+    Attributes
+    ----------
+    features : ndarray of shape (n_seconds, n_channels, n_features)
+    margins : ndarray of shape (n_seconds,)
+        The general stages' calibrated log-odds, less those of the threshold.
+    """
+
+    features: Series
+    margins: Series
+
+
+class _Template(NamedTuple):
+    """A mean of standardised features, and how much log-odds it needs to add or take off."""
+
+    mean: Series
+    needed: float
+
+
+def fit_personal_stage(
+    seizures: Sequence[Example],
+    rejected: Sequence[Example],
+    background: Sequence[Series],
+    seizure_free: Sequence[Series],
+    *,
+    channels: Sequence[str],
+    slope: float,
+    has_rhythm_features: bool,
+) -> PersonalStage:
+    """Learn the templates.
+
+    Parameters
+    ----------
+    seizures, rejected : sequence of Example
+    background : sequence of ndarray of shape (n_seconds, n_channels, n_features)
+        Stretches in which no seizure is marked. They may hold some that nobody has found yet.
+    seizure_free : sequence of ndarray
+        Stretches that hold none, such as the minute after each.
+    slope : float
+        That of the model's calibration.
+    has_rhythm_features : bool
+        Whether the features are those of `ictal.features.rhythm`.
+
+    Raises
+    ------
+    TrainingError
+        If no seizure stands out from the background.
+    """
+    scaler = _Scaler([*background, *seizure_free])
+    nuisance = _nuisance_rows(len(channels)) / scaler.spreads if has_rhythm_features else scaler.spreads[:0]
+    nuisance = nuisance.reshape(-1, scaler.median.size)
+    ictal, refused = ([scaler.apply(one.features) for one in own] for own in (seizures, rejected))
+    phases = [phase for pair in zip(ictal, seizures, strict=True) for phase in _phases(*pair)]
+    wanted = _merge_alike(phases, _MOST_SEIZURE_TEMPLATES)
+
+    stretches = _without_suspects([scaler.apply(one) for one in background], wanted, nuisance)
+    stretches += [scaler.apply(one) for one in seizure_free]
+    n_seconds = sum(map(len, stretches))
+    rows = _rows(stretches, _MOST_ROWS)
+    usual = rows.mean(axis=0)
+    prior = max(_LEAST_PRIOR, _PRIOR_S / (_PRIOR_S + n_seconds))
+    row_weight = np.float32(np.sqrt((1 - prior) / len(rows)))
+    meaningless = np.concatenate([row_weight * (rows - usual), np.float32(np.sqrt(prior)) * nuisance])
+
+    def learn(templates: Sequence[_Template], rivals: Sequence[Series]) -> tuple[Series, Series, Series]:
+        """Return the weights, neutral matches and gains of the templates that stand out."""
+        rival_rows = [row_weight * (_rows(rivals, _MOST_ROWS // 3) - usual)] if rivals else []
+        means = np.array([template.mean for template in templates]) - usual
+        weights = _discriminants(means, np.concatenate([meaningless, *rival_rows]), prior)
+        neutral = _neutral_matches([(one - usual) @ weights.T for one in stretches])
+        needed = np.array([template.needed for template in templates], dtype=np.float32)
+        kept = neutral < _MOST_NEUTRAL
+        gains = (needed[kept] + _MARGIN) / (_EXPECTED_SHARE * (1 - neutral[kept]))
+        return weights[kept], neutral[kept], np.clip(gains, _LEAST_GAIN, _MOST_GAIN)
+
+    weights, neutral, gains = learn(wanted, refused)
+    if not len(weights):
+        raise TrainingError(
+            "what is marked can't be told from the rest of the EEG. Check its times and channels, or mark "
+            "another seizure."
+        )
+    if rejected:
+        pairs = zip(refused, rejected, strict=True)
+        unwanted = [_Template(own.mean(axis=0), float(one.margins.max())) for own, one in pairs]
+        more_weights, more_neutral, losses = learn(_merge_alike(unwanted, _MOST_REJECTED_TEMPLATES), ictal)
+        weights, neutral = np.concatenate([weights, more_weights]), np.concatenate([neutral, more_neutral])
+        gains = np.concatenate([gains, -losses])
+    shape = scaler.median.shape
+    return PersonalStage(
+        channels=tuple(channels),
+        low=scaler.median - _MOST_SPREADS * scaler.spreads,
+        high=scaler.median + _MOST_SPREADS * scaler.spreads,
+        center=scaler.median + usual.reshape(shape) * scaler.spreads,
+        weights=np.ascontiguousarray(weights.reshape(-1, *shape) / scaler.spreads),
+        neutral=neutral,
+        gains=gains / np.float32(slope),
+        penalty=_PENALTY / slope,
+        smoothing_s=_SMOOTHING_S,
+    )
+
+
+def direction(stage: PersonalStage, features: Series) -> Series:
+    """Return a unit vector for how some seconds' features differ from the subject's background."""
+    deviations = (np.clip(features, stage.low, stage.high) - stage.center) / (stage.high - stage.low)
+    return _unit(np.where(np.isnan(deviations), 0, deviations).mean(axis=0, dtype=np.float32).ravel())
+
+
+class _Scaler:
+    """Expresses features as clipped distances from the background's median."""
+
+    def __init__(self, stretches: Sequence[Series]) -> None:
+        features = np.concatenate(stretches)
+        features = features[:: -(-len(features) // (_MOST_ROWS // 2))]
+        # NaN sorts last. This is many times quicker than `nanmedian`.
+        middle = np.maximum((~np.isnan(features)).sum(axis=0, keepdims=True) - 1, 0) // 2
+        median = np.take_along_axis(np.sort(features, axis=0), middle, axis=0)[0]
+        self._is_known = ~np.isnan(median)
+        self.median: Series = np.nan_to_num(median)
+        # One spread for all the channels, since a minute of background is too little to give each its own.
+        spreads = 1.25 * np.nanmean(np.abs(features - median), axis=(0, 1))
+        self.spreads: Series = np.maximum(spreads, 1e-4 * np.abs(self.median).max(axis=0) + 1e-12)
+
+    def apply(self, features: Series) -> Series:
+        """Return (n_seconds, n_channels * n_features), with 0 for what can't be judged."""
+        scaled = np.clip((features - self.median) / self.spreads, -_MOST_SPREADS, _MOST_SPREADS)
+        return np.where(np.isnan(scaled) | ~self._is_known, 0, scaled).reshape(len(features), -1)
+
+
+def _nuisance_rows(n_channels: int) -> Series:
+    """Return changes that waking and moving bring, and which a few minutes of background may not show.
+
+    They are a change of level, a tilt of the spectrum, and muscle: in all channels at once, and in each.
+    """
+    tilt = np.linspace(-1, 1, len(BANDS))
+    changes = np.zeros((3, len(NAMES)))
+    changes[0, : len(LEVELS)] = 1
+    changes[1, : len(LEVELS)] = [*tilt, -0.5, 0.5, -0.5]
+    changes[2, : len(LEVELS)] = [*np.maximum(tilt, 0), 0, 0.7, 0]
+    places = np.sqrt([[_SHARED_NUISANCE] * n_channels, *(_OWN_NUISANCE * np.eye(n_channels))])
+    return np.asarray(places[:, None, :, None] * changes[:, None], dtype=np.float32)
+
+
+def _phases(scaled: Series, seizure: Example) -> list[_Template]:
+    """Return a template for the whole seizure and, since seizures evolve, for each phase of a long one."""
+    n_phases = min(_MOST_PHASES, round(len(scaled) / _PHASE_S))
+    parts = [scaled, *(np.array_split(scaled, n_phases) if n_phases > 1 else ())]
+    return [_Template(part.mean(axis=0), -float(np.median(seizure.margins))) for part in parts]
+
+
+def _merge_alike(templates: Sequence[_Template], most: int) -> list[_Template]:
+    """Average the two closest templates until few and distinct ones are left. A rare type keeps its own."""
+    sums = np.array([template.mean for template in templates])
+    needs, counts = np.array([template.needed for template in templates]), np.ones(len(sums), np.float32)
+    directions = _unit(sums)
+    cosines = directions @ directions.T
+    np.fill_diagonal(cosines, -np.inf)
+    for n_left in range(len(sums), 1, -1):
+        kept, gone = divmod(int(cosines.argmax()), len(sums))
+        if n_left <= most and cosines[kept, gone] < _SAME_COSINE:
+            break
+        for totals in (sums, needs, counts):
+            totals[kept] += totals[gone]
+        counts[gone], directions[kept] = 0, _unit(sums[kept])
+        cosines[kept] = cosines[:, kept] = np.where(counts > 0, directions @ directions[kept], -np.inf)
+        cosines[gone] = cosines[:, gone] = cosines[kept, kept] = -np.inf
+    return [_Template(sums[at] / counts[at], needs[at] / counts[at]) for at in np.flatnonzero(counts)]
+
+
+def _without_suspects(
+    stretches: Sequence[Series], templates: Sequence[_Template], nuisance: Series
+) -> list[Series]:
+    """Leave out the stretches that look like the examples.
+
+    They may be the very seizures that are looked for, which the templates would otherwise learn to miss.
+    """
+    means = np.array([template.mean for template in templates])
+    weights = _discriminants(means, nuisance, 1)
+
+    def is_suspect(stretch: Series) -> bool:
+        smooth = _smooth(stretch, sum(_SMOOTHING_S) + 1)
+        is_alike = _unit(smooth) @ _unit(means).T > _SUSPECT_COSINE
+        return bool((is_alike & (smooth @ weights.T > _SUSPECT_MATCH)).any())
+
+    trusted = [stretch for stretch in stretches if not is_suspect(stretch)]
+    # What fills most of the recording is its background, whatever it looks like.
+    return trusted if 2 * len(trusted) > len(stretches) else list(stretches)
+
+
+def _discriminants(means: Series, rows: Series, ridge: float) -> Series:
+    """Return weights that give each mean 1, and the `rows` as little as they can."""
+    n_rows, width = rows.shape
+    if width <= n_rows:
+        weights = np.linalg.solve(rows.T @ rows + ridge * np.eye(width), means.T).T
+    else:
+        # The same by Woodbury's identity, for a montage too large for its covariance matrix.
+        weights = means - np.linalg.solve(rows @ rows.T + ridge * np.eye(n_rows), rows @ means.T).T @ rows
+    return np.asarray(weights / np.maximum((weights * means).sum(axis=1, keepdims=True), 1e-9), np.float32)
+
+
+def _neutral_matches(stretches: Sequence[Series]) -> Series:
+    """Return for each template a match that the background seldom reaches, given its matches there."""
+    matches = np.concatenate([_smooth(stretch, sum(_SMOOTHING_S) + 1) for stretch in stretches])
+    middle, upper = np.quantile(matches, [0.5, 0.84], axis=0)
+    return np.asarray(np.maximum(_NEUTRAL, middle + _NEUTRAL_SPREADS * (upper - middle)), dtype=np.float32)
+
+
+def _rows(stretches: Sequence[Series], most: int) -> Series:
+    """Return means of `_ROW_S` seconds from all over the stretches."""
+    step = -(-sum(map(len, stretches)) // most)
+    return np.concatenate([_smooth(stretch, _ROW_S)[::step] for stretch in stretches])
+
+
+def _smooth(values: Series, n_seconds: int) -> Series:
+    """Return the mean of every `n_seconds` in a row, or of all if there are fewer."""
+    n_seconds = min(n_seconds, len(values))
+    n_means = len(values) - n_seconds + 1
+    return np.asarray(sum(values[at : at + n_means] for at in range(n_seconds)) / n_seconds)
+
+
+def _unit(vectors: NDArray[np.float32]) -> Series:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))

@@ -1,0 +1,177 @@
+"""The personal stage: templates of one subject's seizures, and of what was mistaken for them.
+
+A template weighs the features of all the channels at once. Its match is 0 for the subject's background and 1
+for the example that it was learnt from. `ictal.adaptation.fitting` learns the templates.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+from ictal.features.context import BLOCK_S, Series, SlidingWindow
+from ictal.models.stage import Stage, StageInput
+
+# A background takes a while to set up, so matches closer than this share one.
+_SHARED_BACKGROUND_S = 300
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PersonalStage(Stage, kind="personal"):
+    """Raises the log-odds where the EEG matches a seizure, and lowers them where it matches a rejected event.
+
+    It holds averages of features, and no EEG.
+
+    Attributes
+    ----------
+    channels : tuple of str
+    low, high, center : ndarray of shape (n_channels, n_features)
+        A feature is clipped to `low` and `high`, and then counts by how far it is from `center`.
+    weights : ndarray of shape (n_templates, n_channels, n_features)
+    neutral : ndarray of shape (n_templates,)
+        The match at which a template adds nothing.
+    gains : ndarray of shape (n_templates,)
+        Log-odds for each unit of match above `neutral`. Negative for the template of a rejected event.
+    penalty : float
+        Log-odds that are taken off where the EEG is no more like any seizure than the background is.
+    smoothing_s : tuple of int
+        Seconds before and after a second over which its match is averaged.
+    """
+
+    channels: tuple[str, ...]
+    low: Series
+    high: Series
+    center: Series
+    weights: Series
+    neutral: Series
+    gains: Series
+    penalty: float
+    smoothing_s: tuple[int, int]
+
+    def __post_init__(self) -> None:
+        # The kernel checks no bounds, so damaged arrays must not reach it.
+        arrays = (self.low, self.high, self.center, self.weights, self.neutral, self.gains)
+        if not (
+            all(array.dtype == np.float32 and np.isfinite(array).all() for array in arrays)
+            and self.weights.ndim == 3
+            and self.low.shape == self.high.shape == self.center.shape == self.weights.shape[1:]
+            and self.neutral.shape == self.gains.shape == self.weights.shape[:1]
+            and 0 < len(self.channels) == len(self.center)
+            and all(isinstance(name, str) for name in self.channels)
+            and (self.gains > 0).any()
+            and (self.neutral > 0).all()
+            and 0 <= self.penalty < math.inf
+            and [type(seconds) for seconds in self.smoothing_s] == [int, int]
+        ):
+            raise ValueError("its personal stage is malformed")
+
+    @property
+    def context_s(self) -> tuple[int, int]:
+        return self.smoothing_s
+
+    def check(self, rate_hz: float, n_features: int) -> None:
+        if self.center.shape[1] != n_features:
+            raise ValueError(f"its personal stage takes {self.center.shape[1]} features, not {n_features}")
+
+    def missing_channels(self, channels: Sequence[str]) -> tuple[str, ...]:
+        places = find_channels(self.channels, channels)
+        return tuple(name for name, place in zip(self.channels, places, strict=True) if place < 0)
+
+    def log_odds(self, given: StageInput, so_far: Series) -> Series:
+        places = find_channels(self.channels, given.channels)
+        before_s, after_s = self.smoothing_s
+        features = given.features(given.start_s - before_s, given.stop_s + after_s)
+        judged_share = (~np.isnan(features[:, places, 0])).mean(axis=1, dtype=np.float32)
+        window = SlidingWindow(
+            self._match(features, places), judged_share > 0, before_s, before_s + len(so_far)
+        )
+        # EEG that overshoots the example is no more like it.
+        matches = np.minimum(window.mean(-before_s, after_s), 1)
+        neutral, is_seizure = self.neutral[:, None], self.gains > 0
+        excess = np.maximum(matches - neutral, 0)
+        for start, stop in _runs(np.flatnonzero((excess[is_seizure] > 0).any(axis=0))):
+            drift = self._match_background(given, given.start_s + start, given.start_s + stop, places)
+            excess[is_seizure, start:stop] -= drift[is_seizure]
+        added = self.gains[:, None] * np.maximum(excess, 0)
+        shortfall = np.clip(1 - matches / neutral, 0, 1)[is_seizure].min(axis=0)
+        # The channels that can't be judged might have shown the seizure.
+        penalty = np.float32(self.penalty) * shortfall * judged_share[before_s : before_s + len(so_far)]
+        return np.asarray(added.max(axis=0) + added.min(axis=0, initial=0) - penalty)
+
+    def _match(self, features: Series, places: NDArray[np.intp]) -> Series:
+        """Return each template's match with each second: (n_templates, n_seconds)."""
+        matches = np.empty((len(self.weights), len(features)), dtype=np.float32)
+        _weigh(
+            np.ascontiguousarray(features), places, self.low, self.high, self.center, self.weights, matches
+        )
+        return matches
+
+    def _match_background(
+        self, given: StageInput, start_s: int, stop_s: int, places: NDArray[np.intp]
+    ) -> Series:
+        """Return how far the past minutes already match each template.
+
+        That part of a match comes from sleep, a drug or a new electrode, and not from a seizure.
+        """
+        blocks = np.arange(start_s, stop_s) // BLOCK_S
+        _, firsts, counts = np.unique(blocks, return_index=True, return_counts=True)
+        usual = given.background(start_s, stop_s).quantile(0.5, slice(None)).T[firsts]
+        return np.repeat(np.maximum(self._match(usual, places), 0), counts, axis=1)
+
+
+def find_channels(wanted: Sequence[str], channels: Sequence[str]) -> NDArray[np.intp]:
+    """Return the index in `channels` of each wanted name, in any case; -1 if it is not there."""
+    places = {name.casefold(): index for index, name in enumerate(channels)}
+    return np.array([places.get(name.casefold(), -1) for name in wanted], dtype=np.intp)
+
+
+def _runs(seconds: NDArray[np.intp]) -> list[tuple[int, int]]:
+    """Return spans that cover these sorted seconds."""
+    groups = np.split(seconds, np.flatnonzero(np.diff(seconds) > _SHARED_BACKGROUND_S) + 1)
+    return [(int(group[0]), int(group[-1]) + 1) for group in groups if len(group)]
+
+
+@kernel()
+def _weigh(
+    features: Series,
+    places: NDArray[np.intp],
+    low: Series,
+    high: Series,
+    center: Series,
+    weights: Series,
+    matches: Series,
+) -> None:
+    """Add in a fixed order, unlike a matrix product, so that a second's bits don't depend on the batch."""
+    n_channels, n_features = center.shape
+    n_lanes = 64
+    n_values = n_channels * n_features
+    flat_weights = weights.reshape(len(weights), n_values)
+    deviations = np.empty((n_values, n_lanes), dtype=np.float32)
+    totals = np.empty(n_lanes, dtype=np.float32)
+    for first in range(0, len(features), n_lanes):
+        n_seconds = min(n_lanes, len(features) - first)
+        for lane in range(n_seconds):
+            for channel in range(n_channels):
+                own = features[first + lane, places[channel]]
+                for feature in range(n_features):
+                    deviations[channel * n_features + feature, lane] = own[feature]
+        for channel in range(n_channels):
+            for feature in range(n_features):
+                at = channel * n_features + feature
+                least, most, usual = low[channel, feature], high[channel, feature], center[channel, feature]
+                for lane in range(n_seconds):
+                    value = deviations[at, lane]
+                    clipped = min(max(value, least), most) - usual
+                    deviations[at, lane] = np.float32(0) if np.isnan(value) else clipped
+        for template in range(len(weights)):
+            for lane in range(n_seconds):
+                totals[lane] = 0
+            for at in range(n_values):
+                weight = flat_weights[template, at]
+                for lane in range(n_seconds):
+                    totals[lane] += weight * deviations[at, lane]
+            for lane in range(n_seconds):
+                matches[template, first + lane] = totals[lane]
