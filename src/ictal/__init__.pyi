@@ -1,5 +1,6 @@
 from . import estimators as estimators
 from . import reports as reports
+from .adaptation.adapt import adapt as adapt
 from .datasets.reading import read_study as read_study
 from .datasets.segments import load_segments as load_segments
 from .datasets.study import Study as Study

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -51,10 +53,11 @@ def test_candidates_go_on_below_the_threshold_best_first_and_never_overlap(stay)
     events = [one.event for one in rank(stay, *decided, limit=12)]
 
     confidences = [event.confidence for event in events]
-    assert len(events) == 12 and confidences == sorted(confidences, reverse=True)
+    assert len(events) == 12
+    assert confidences == sorted(confidences, reverse=True)
     assert confidences[0] > ictal.Detector.bundled().threshold > confidences[-1]
     in_order = sorted([*events, *decided], key=lambda event: event.onset_s)
-    assert all(first.end_s <= second.onset_s for first, second in zip(in_order, in_order[1:], strict=False))
+    assert all(first.end_s <= second.onset_s for first, second in itertools.pairwise(in_order))
 
 
 def test_each_type_of_seizure_finds_its_own(stay):

@@ -61,7 +61,8 @@ def test_the_stage_adds_what_its_definition_says(seed):
     added = stage.log_odds(given(features, 0, 880), np.zeros(880, np.float32))
 
     assert added[seconds] == pytest.approx([by_the_book(stage, features, at) for at in seconds], abs=1e-4)
-    assert added[seconds].min() < -1 and added[seconds].max() > 1
+    assert added[seconds].min() < -1
+    assert added[seconds].max() > 1
 
 
 @pytest.mark.parametrize("step_s", [1, 17, 333])

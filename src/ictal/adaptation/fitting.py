@@ -65,7 +65,7 @@ def fit_personal_stage(
     *,
     channels: Sequence[str],
     slope: float,
-    has_rhythm_features: bool,
+    uses_rhythm_features: bool,
 ) -> PersonalStage:
     """Learn the templates.
 
@@ -78,7 +78,7 @@ def fit_personal_stage(
         Stretches that hold none, such as the minute after each.
     slope : float
         That of the model's calibration.
-    has_rhythm_features : bool
+    uses_rhythm_features : bool
         Whether the features are those of `ictal.features.rhythm`.
 
     Raises
@@ -87,7 +87,7 @@ def fit_personal_stage(
         If no seizure stands out from the background.
     """
     scaler = _Scaler([*background, *seizure_free])
-    nuisance = _nuisance_rows(len(channels)) / scaler.spreads if has_rhythm_features else scaler.spreads[:0]
+    nuisance = _nuisance_rows(len(channels)) / scaler.spreads if uses_rhythm_features else scaler.spreads[:0]
     nuisance = nuisance.reshape(-1, scaler.median.size)
     ictal, refused = ([scaler.apply(one.features) for one in own] for own in (seizures, rejected))
     phases = [phase for pair in zip(ictal, seizures, strict=True) for phase in _phases(*pair)]

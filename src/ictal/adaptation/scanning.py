@@ -12,11 +12,13 @@ from ictal.datasets.continuity import Continued
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import FeatureExtractor, Features
 from ictal.detection.prediction import N_TOP_CHANNELS, Predictions, predict, seconds_per_chunk
+from ictal.errors import RecordingError
 from ictal.features.context import BACKGROUND_HISTORY_S, Series
 from ictal.labels.record import Record
 from ictal.models.personal import PersonalStage
 from ictal.models.stage import StageInput
 from ictal.parallel import map_threads
+from ictal.recipes.recipe import logit
 from ictal.recordings.montage import Montage
 
 # Each turn reads eight minutes of background too, so turns are long.
@@ -49,6 +51,8 @@ class Scan:
     ----------
     general : Predictions or None
         Those of every second, once `run` has been called.
+    error : RecordingError or None
+        Why a part of the record could not be read.
     """
 
     def __init__(self, record: Record, source: Continued, detector: Detector, montage: Montage) -> None:
@@ -60,6 +64,7 @@ class Scan:
         self._origin_s = max(source.earliest_s, -history_s(detector))
         self._stored: tuple[FeatureFile, int] | None = None
         self.general: Predictions | None = None
+        self.error: RecordingError | None = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -86,6 +91,12 @@ class Scan:
         detector = self._detector
         given = self._stage_input(start_s, stop_s, detector.history_s, detector.future_s)
         return predict(detector.recipe, detector.step, given, detector.added_stages)
+
+    def margins(self, start_s: int, stop_s: int) -> Series:
+        """Return how far the general stages put these seconds above the threshold, in calibrated log-odds."""
+        calibration, threshold = self._detector.calibration, float(logit(np.array(self._detector.threshold)))
+        log_odds = self.general.log_odds[start_s:stop_s] if self.general else self.predict(start_s, stop_s)[0]
+        return calibration.slope * log_odds + (calibration.intercept - threshold)
 
     def run(self, file: FeatureFile, n_threads: int, advance: Callable[[int], None]) -> None:
         """Keep all the features in `file`, and predict every second. `advance` is told the seconds done."""

@@ -19,6 +19,7 @@ COMMANDS = (
     "demo",
     "inspect",
     "detect",
+    "adapt",
     "train",
     "evaluate",
     "score",

@@ -78,7 +78,9 @@ tolerances = _together(
         )
     )
 )
-model = click.option("--model", type=EXISTING, help="A model from `ictal train`. [default: the bundled one]")
+model = click.option(
+    "--model", type=EXISTING, help="A model from `ictal adapt` or `ictal train`. [default: the bundled one]"
+)
 threshold = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),

@@ -53,9 +53,9 @@ def watch(source: str, model: Path | None, as_json: bool, **settings: Any) -> No
     """
     with _stop_requests() as stopped:
         from ictal.detection import watching
-        from ictal.detection.detector import Detector
+        from ictal.detection.choosing import load_detector
 
-        detector = Detector.load(model) if model else Detector.bundled()
+        detector = load_detector(model)
         if sys.stderr.isatty():
             complain(f"Watching {source}. Ctrl-C stops.")
         for notice in watching.watch(source, detector, stopped=stopped, remark=complain, **settings):

@@ -15,13 +15,22 @@ from ictal.datasets.continuity import Continued, link_records
 from ictal.datasets.reading import Data, StudyOptions, open_study
 from ictal.datasets.study import Study
 from ictal.detection.channels import as_names
+from ictal.detection.choosing import Detectors, choose_detectors, is_per_subject, load_detector
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import require_unchanged
 from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results, load_result
 from ictal.detection.saving import ResultsWriter
 from ictal.detection.scorer import Scorer, unjudged_events
-from ictal.errors import ChannelError, IctalError, LabelError, OptionError, explain, report_failures
+from ictal.errors import (
+    ChannelError,
+    IctalError,
+    LabelError,
+    OptionError,
+    RecordingError,
+    explain,
+    report_failures,
+)
 from ictal.events.event import Event
 from ictal.features.windows import Faults
 from ictal.files import PathLike, clearing_abandoned
@@ -39,7 +48,7 @@ _LONG_S = 3600
 
 def detect(
     recording: Data,
-    detector: Detector | PathLike | None = None,
+    detector: Detectors = None,
     *,
     threshold: float | None = None,
     channels: Sequence[str] | None = None,
@@ -61,8 +70,9 @@ def detect(
     recording, **reading
         A path, a Recording or an `mne.io.Raw`; or a folder, a list or a `Study`, as in `ictal.read_study`.
         Of `labels`, only the subjects and each animal's channels are used.
-    detector : Detector or path, optional
-        The default is the bundled model, for human scalp EEG.
+    detector : Detector, path or dict, optional
+        The default is the bundled model, for human scalp EEG. A folder of `<subject>.ictal`, or a dict by
+        subject, gives each their own. Those who have none get the bundled one, with a warning.
     threshold : float, optional
         The probability that an event must reach. The default is the model's.
     channels : sequence of str, optional
@@ -84,16 +94,21 @@ def detect(
         A `Detection` for one recording without `out` or `labels`. In `Results`, a recording that can't be
         judged is listed under `failed`, with a warning.
     """
-    if not isinstance(detector, Detector):
-        detector = Detector.bundled() if detector is None else Detector.load(detector)
+    if not is_per_subject(detector):
+        detector = load_detector(detector)
     if out is None and (scores or report or exports or burden):
         raise OptionError("scores=, report=, exports= and burden= write files, so they need out=.")
     if out is None and reading.get("labels") is None and _is_one_recording(recording):
+        if not isinstance(detector, Detector):
+            study = _open_study(recording, reading)
+            if study.unreadable:
+                raise RecordingError(study.unreadable[0].error)
+            (detector,) = choose_detectors(detector, study).values()
         source = Continued(as_recording(recording, unit=reading.get("unit")))
         return detect_continued(source, detector.with_threshold(threshold), channels, count_threads(jobs))
     writer = None if out is None else ResultsWriter(Path(out), scores, report, exports, burden)
     study = _open_study(recording, reading)
-    tasks = list(_plan(study, _choose_detectors(detector, study), threshold, channels, reading.get("unit")))
+    tasks = list(_plan(study, choose_detectors(detector, study), threshold, channels, reading.get("unit")))
     workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
     n_left, by_subject = Counter(task.result.subject for task in tasks), defaultdict(list)
     for result in _run_and_save(tasks, workers, writer) if writer else _run(tasks, workers):
@@ -124,11 +139,6 @@ def _open_study(data: Data, reading: StudyOptions) -> Study:
         if folder.is_dir() and not find_recordings(folder):
             report_failures([f"{folder} holds no recordings."])
     return study
-
-
-def _choose_detectors(detector: Detector, study: Study) -> dict[str, Detector]:
-    """Return each subject's model."""
-    return dict.fromkeys(study, detector)
 
 
 @dataclass(frozen=True, slots=True)
