@@ -108,8 +108,9 @@ def predict(recipe: Recipe, step: Step, given: StageInput, stages: Sequence[Stag
     first_s = start_s - recipe.history_s
     features = given.features(first_s, stop_s + recipe.future_s)
     wanted = np.arange(recipe.row_context_s[0], len(features) - recipe.row_context_s[1])
-    held = given.held_background and given.held_background.held_for(len(wanted))
-    rows = recipe.rows(features, first_s, wanted, channels, held)
+    row_span_s = first_s + int(wanted[0]), first_s + int(wanted[-1]) + 1
+    background = given.background(*row_span_s) if recipe.uses_rhythm_features else None
+    rows = recipe.rows(features, first_s, wanted, channels, background)
     probabilities = score_rows(step, rows)
     if probabilities.shape[1] == len(channels):
         own = recipe.prominence(rows, probabilities)[recipe.smoothing_context_s[0] :][:n_seconds]

@@ -14,11 +14,14 @@ from ictal.detection.side import measure_rhythm
 from ictal.detection.tracking import EventTracker
 from ictal.errors import IctalWarning
 from ictal.events.event import Event
-from ictal.features.context import Background
+from ictal.features.context import Background, BackgroundCache
 from ictal.features.windows import Fault, Faults
 from ictal.models.stage import Stage, StageInput
 from ictal.parallel import map_threads
 from ictal.recordings.montage import Montage
+
+# With room to spare, a live stream seldom has to copy the features that it keeps.
+_SPARE_S = 120
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -82,7 +85,7 @@ class SubjectScorer:
         self._model, self._channels = model, channels
         self._stages = _usable_stages(model, channels)
         self._held: Background | None = None
-        self.tracker = EventTracker(model.rule, channels)
+        self.tracker, self.cache = EventTracker(model.rule, channels), BackgroundCache()
 
     def predict(self, given: StageInput) -> Predictions:
         """Return the log-odds of the input's seconds."""
@@ -137,8 +140,9 @@ class Scorer:
         channels = self.extractor.channels
         self._subjects = [(SubjectScorer(model, channels[own]), own) for own in self.extractor.subjects]
         self.extracted_s = max(earliest_s, -self._history_s)
+        # The features from `history_s` before the next second to score, and room for more.
         self._features = self.extractor.blank(self.extracted_s + self._history_s)
-        self._faults = np.ones(self._features.shape[:2], dtype=np.uint8)
+        self._faults = np.full(self._features.shape[:2], Fault.GAP, dtype=np.uint8)
         self._scored_s = 0
         self._events: list[Event] = []
 
@@ -157,20 +161,13 @@ class Scorer:
 
     def advance(self, source: Source, stop_s: int, *, last: bool = False, n_threads: int = 1) -> Update:
         """Extract features up to `stop_s`, and score all that have context. `last` ends the signal."""
-        spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
-        fresh = list(
-            map_threads(lambda span: self.extractor.extract(source, *span), spans, _at_most(n_threads, spans))
-        )
-        ending = self.extractor.blank(self._future_s if last else 0)
-        features = np.concatenate([self._features, *(part for part, _ in fresh), ending])
-        faults = np.concatenate([self._faults, *(part for _, part in fresh)])
-        del fresh
-        self.extracted_s = max(self.extracted_s, stop_s)
+        features = self._extract(source, stop_s, self._future_s if last else 0, n_threads)
+        faults = self._faults
         first_s = self._scored_s
         own_scores = self._score(source, features, n_threads)
         scores = np.fmax.reduce(own_scores)
         self._scored_s += len(scores)
-        self._features, self._faults = features[len(scores) :], faults[len(scores) :]
+        self._features, self._faults = self._features[len(scores) :], faults[len(scores) :]
         started: list[Event] = []
         ended: list[Event] = []
         for subject, _ in self._subjects:
@@ -186,14 +183,32 @@ class Scorer:
             own_scores=own_scores,
             started=tuple(started),
             ended=tuple(ended),
-            faults=faults[self._history_s :][: len(scores)].T,
+            faults=faults[self._history_s :][: len(scores)].T.copy(),
         )
+
+    def _extract(self, source: Source, stop_s: int, n_blank: int, n_threads: int) -> Features:
+        """Return the kept features, those up to `stop_s`, and `n_blank` seconds without signal."""
+        origin_s = self._scored_s - self._history_s
+        n_kept, n_known = self.extracted_s - origin_s, max(self.extracted_s, stop_s) - origin_s
+        if n_known + n_blank > len(self._features):
+            self._features = _with_room(self._features[:n_kept], n_known + n_blank + _SPARE_S)
+            self._faults = _with_room(self._faults[:n_kept], len(self._features))
+
+        def extract_span(span: tuple[int, int]) -> None:
+            own = slice(span[0] - origin_s, span[1] - origin_s)
+            self._features[own], self._faults[own] = self.extractor.extract(source, *span)
+
+        spans = _cut(self.extracted_s, stop_s, self.extractor.chunk_s, n_threads)
+        list(map_threads(extract_span, spans, _at_most(n_threads, spans)))
+        self.extracted_s = origin_s + n_known
+        self._features[n_known : n_known + n_blank] = np.nan
+        return self._features[: n_known + n_blank]
 
     def _score(self, source: Source, features: Features, n_threads: int) -> NDArray[np.float32]:
         context_s = self._history_s + self._future_s
         extractor = self.extractor
 
-        def stage_input(own: slice, start: int, stop: int) -> StageInput:
+        def stage_input(subject: SubjectScorer, own: slice, start: int, stop: int) -> StageInput:
             return StageInput(
                 known_features=features[:, own],
                 first_s=self._scored_s - self._history_s,
@@ -201,10 +216,11 @@ class Scorer:
                 stop_s=self._scored_s + stop,
                 channels=extractor.channels[own],
                 read_montage=lambda start_s, stop_s: extractor.read_montage(source, start_s, stop_s)[own],
+                cache=subject.cache,
             )
 
         def predict_span(span: tuple[int, int]) -> list[Predictions]:
-            return [subject.predict(stage_input(own, *span)) for subject, own in self._subjects]
+            return [subject.predict(stage_input(subject, own, *span)) for subject, own in self._subjects]
 
         scores = np.empty((len(self._subjects), max(0, len(features) - context_s)), dtype=np.float32)
         longest_s = seconds_per_chunk(len(extractor.channels) // len(self._subjects))
@@ -213,8 +229,14 @@ class Scorer:
             spans, map_threads(predict_span, spans, _at_most(n_threads, spans)), strict=True
         ):
             for row, (subject, own), predicted in zip(scores, self._subjects, predictions, strict=True):
-                row[slice(*span)] = subject.follow(stage_input(own, *span), predicted)
+                row[slice(*span)] = subject.follow(stage_input(subject, own, *span), predicted)
         return scores
+
+
+def _with_room[Value: np.generic](values: NDArray[Value], length: int) -> NDArray[Value]:
+    larger = np.empty((length, *values.shape[1:]), dtype=values.dtype)
+    larger[: len(values)] = values
+    return larger
 
 
 def _usable_stages(model: Model, channels: Sequence[str]) -> list[Stage]:

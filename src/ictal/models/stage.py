@@ -6,13 +6,13 @@ can read.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.features.context import Background, Series
+from ictal.features.context import Background, BackgroundCache, Series
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -29,6 +29,8 @@ class StageInput:
         What `samples` calls. None where only features are at hand.
     held_background : Background or None
         During a long event, the background from before its onset.
+    cache : BackgroundCache
+        May be shared by the inputs of one subject.
     """
 
     known_features: Series
@@ -38,6 +40,7 @@ class StageInput:
     channels: Sequence[str]
     read_montage: Callable[[int, int], Series] | None = None
     held_background: Background | None = None
+    cache: BackgroundCache = field(default_factory=BackgroundCache)
 
     def features(self, start_s: int, stop_s: int) -> Series:
         """Return the features of these seconds: (n_seconds, n_channels, n_features)."""
@@ -47,7 +50,7 @@ class StageInput:
         """Return the background that these seconds are compared with."""
         if self.held_background:
             return self.held_background.held_for(stop_s - start_s)
-        return Background(self.known_features, self.first_s, start_s, stop_s)
+        return self.cache.get(self.known_features, self.first_s, start_s, stop_s)
 
     def samples(self, start_s: int, stop_s: int) -> Series:
         """Return these seconds in microvolts at the model's rate: (n_channels, n_samples).
