@@ -1,5 +1,6 @@
 """From features to the log-odds of a seizure in each second. Detection and training share this code."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,8 +30,17 @@ class Calibration:
             raise ValueError(f"{self} needs a positive slope, and both numbers under a million.")
 
     def probabilities(self, log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
-        calibrated = np.clip(self.slope * log_odds.astype(np.float64) + self.intercept, -80, 80)
+        calibrated = (self.slope * log_odds.astype(np.float64) + self.intercept).clip(-80, 80)
         return np.asarray(1 / (1 + np.exp(-calibrated)), dtype=np.float32)
+
+    def log_odds_below(self, probability: float) -> float:
+        """Return raw log-odds under which every score, however it is rounded, is below `probability`."""
+        lowered = 0.999 * probability
+        return (
+            (math.log(lowered / (1 - lowered)) - self.intercept) / self.slope
+            if lowered > 1e-30
+            else -math.inf
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -98,8 +108,18 @@ def score_rows(step: Step, rows: Rows) -> NDArray[np.float64]:
     return probabilities.reshape(rows.shape[:2], order="F" if rows.flags.f_contiguous else "C")
 
 
-def predict(recipe: Recipe, step: Step, given: StageInput, stages: Sequence[Stage] = ()) -> Predictions:
-    """Predict the input's seconds with the recipe's classifier, and add the log-odds of `stages`."""
+def predict(
+    recipe: Recipe,
+    step: Step,
+    given: StageInput,
+    stages: Sequence[Stage] = (),
+    *,
+    naming_from: float = -math.inf,
+) -> Predictions:
+    """Predict the input's seconds with the recipe's classifier, and add the log-odds of `stages`.
+
+    The top channels are left out if no second reaches the log-odds `naming_from`.
+    """
     start_s, stop_s, channels = given.start_s, given.stop_s, given.channels
     n_seconds = stop_s - start_s
     top_channels = np.full((n_seconds, N_TOP_CHANNELS), -1, dtype=np.int16)
@@ -112,13 +132,13 @@ def predict(recipe: Recipe, step: Step, given: StageInput, stages: Sequence[Stag
     background = given.background(*row_span_s) if recipe.uses_rhythm_features else None
     rows = recipe.rows(features, first_s, wanted, channels, background)
     probabilities = score_rows(step, rows)
-    if probabilities.shape[1] == len(channels):
-        own = recipe.prominence(rows, probabilities)[recipe.smoothing_context_s[0] :][:n_seconds]
-        order = np.argsort(-own, axis=1, kind="stable")[:, :N_TOP_CHANNELS]
-        strengths = np.take_along_axis(own, order, axis=1)
-        top_channels[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)
     log_odds = recipe.log_odds(probabilities).astype(np.float32)
     for stage in stages:
         added = stage.log_odds(given, log_odds).astype(np.float32)
         log_odds = np.where(np.isfinite(added), log_odds + added, log_odds)
+    if probabilities.shape[1] == len(channels) and (log_odds >= naming_from).any():
+        own = recipe.prominence(rows, probabilities)[recipe.smoothing_context_s[0] :][:n_seconds]
+        order = np.argsort(-own, axis=1, kind="stable")[:, :N_TOP_CHANNELS]
+        strengths = np.take_along_axis(own, order, axis=1)
+        top_channels[:, : order.shape[1]] = np.where(strengths >= strengths[:, :1] / 2, order, -1)
     return Predictions(log_odds, top_channels)

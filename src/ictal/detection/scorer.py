@@ -89,7 +89,9 @@ class SubjectScorer:
 
     def predict(self, given: StageInput) -> Predictions:
         """Return the log-odds of the input's seconds."""
-        return predict(self._model.recipe, self._model.step, given, self._stages)
+        model = self._model
+        naming_from = model.calibration.log_odds_below(model.rule.edge_threshold)
+        return predict(model.recipe, model.step, given, self._stages, naming_from=naming_from)
 
     def follow(self, given: StageInput, predictions: Predictions) -> NDArray[np.float32]:
         """Pass the next seconds on to the tracker, and return their final probabilities."""
@@ -112,9 +114,8 @@ class SubjectScorer:
             if tracker.stays_open_s and tracker.lasted_s >= hold_after_s:
                 n_seconds = min(tracker.stays_open_s, len(scores) - at)
                 self._held = self._held or given.background(now_s - hold_after_s, now_s - hold_after_s + 1)
-                log_odds, top_channels = self.predict(
-                    replace(given, start_s=now_s, stop_s=now_s + n_seconds, held_background=self._held)
-                )
+                held = replace(given, start_s=now_s, stop_s=now_s + n_seconds, held_background=self._held)
+                log_odds, top_channels = predict(self._model.recipe, self._model.step, held, self._stages)
                 step = slice(at, at + n_seconds)
                 scores[step] = np.fmax(scores[step], self._model.calibration.probabilities(log_odds))
             else:

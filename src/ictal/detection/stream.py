@@ -59,14 +59,17 @@ class Stream:
             rows = [rows]
         if len(rows) != self._n_labels:
             raise OptionError(f"A chunk needs {self._n_labels} rows, one for each label; got {len(rows)}.")
-        shapes = [{np.shape(rows[index]) for index in buffer.indices} for buffer in self._buffers.values()]
-        if any(len(shape) > 1 or len(min(shape)) != 1 for shape in shapes):
+        try:
+            pieces = [
+                np.array([rows[i] for i in buffer.indices], dtype=np.float32)
+                for buffer in self._buffers.values()
+            ]
+        except ValueError:
+            pieces = []
+        if not pieces or any(piece.ndim != 2 for piece in pieces):
             raise OptionError(
-                "A chunk's rows must be one-dimensional, and equally long where they share a rate."
+                "A chunk's rows must be one-dimensional, hold numbers, and be equally long where they share a rate."
             )
-        pieces = [
-            np.array([rows[i] for i in buffer.indices], dtype=np.float32) for buffer in self._buffers.values()
-        ]
         for buffer, piece in zip(self._buffers.values(), pieces, strict=True):
             buffer.append(piece)
         return self._advance(self._whole_seconds() - self._scorer.extractor.reach_s, last=False)

@@ -97,8 +97,9 @@ class EventTracker:
         rhythm: NDArray[np.float64] | None = None,
     ) -> None:
         """Take the next seconds' probabilities. The other two name an event's channels and its side."""
-        above = np.concatenate([[False], scores >= self._rule.edge_threshold, [False]])
-        for start, stop in np.flatnonzero(above[1:] != above[:-1]).reshape(-1, 2).tolist():
+        above = np.zeros(len(scores) + 2, dtype=np.bool_)
+        above[1:-1] = scores >= self._rule.edge_threshold
+        for start, stop in (above[1:] != above[:-1]).nonzero()[0].reshape(-1, 2).tolist():
             run = _Stretch(self._now_s + start, self._now_s + stop, float(scores[start:stop].max()))
             if top_channels is not None:
                 run.votes = _count_votes(top_channels[start:stop])
