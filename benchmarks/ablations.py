@@ -20,7 +20,7 @@ from ictal.datasets.reading import read_study
 from ictal.labels.record import Record
 from ictal.parallel import Workers, map_threads
 from ictal.recipes.default import Default
-from ictal.recipes.default_rows import NEEDS_BACKGROUND, columns_of
+from ictal.recipes.default_rows import NEEDS_BACKGROUND
 from ictal.recipes.recipe import Recipe
 from ictal.recordings.montage import scalp_montage
 from ictal.training.feature_store import StoredFeatures, store_features
@@ -44,7 +44,7 @@ class Ablated(Default):
 
     def fit(self, training, **settings):
         rows = training.rows.copy()
-        rows[:, columns_of(self.dropped)] = 0
+        rows[:, self.columns_of(self.dropped)] = 0
         return super().fit(replace(training, rows=rows), **settings)
 
     def log_odds(self, probabilities):

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.errors import OptionError
 from ictal.features.context import BACKGROUND_HISTORY_S, Background, SlidingWindow
+from ictal.features.pooling import pool_channels
 from ictal.features.rhythm import RATE_HZ, rhythm_features
 from ictal.models.step import Rows, Step
-from ictal.recipes.default_rows import AHEAD_S, NEEDS_BACKGROUND, columns_of, row_parts
-from ictal.recipes.recipe import Recipe, TrainingRows, logit, mean_of_judged
+from ictal.recipes.default_rows import (
+    AHEAD_S,
+    FULL_PARTS,
+    NEEDS_BACKGROUND,
+    SHORT_PARTS,
+    column_parts,
+    row_parts,
+)
+from ictal.recipes.recipe import Recipe, TrainingRows, logit
 
 # Mostly ahead, since a seizure is marked from its first faint change, some seconds before it is plain.
 _SMOOTHING_S = (1, 4)
-_N_LEADING_CHANNELS = 3
 _TOP_SHARE = 0.6
 _HIDDEN_SHARE = 0.25
 
@@ -30,10 +37,17 @@ class Default(Recipe):
         The focal loss's exponent; 0 is log-loss.
     amplitude : bool, default=True
         Whether absolute amplitude counts. Without it, only ratios do, and gain makes no difference.
+    short_rows : bool, default=False
+        Whether to leave out the columns that add nothing in the bundled model, which uses this. Such rows are
+        quicker to make, and hold no amplitude.
+    top_channels : int, default=3
+        How many of the highest channels make 60 % of a second's score. The mean of all makes the rest.
     """
 
     gamma: float = 2.0
     amplitude: bool = True
+    short_rows: bool = False
+    top_channels: int = 3
 
     name = "default"
     rate_hz = RATE_HZ
@@ -43,6 +57,19 @@ class Default(Recipe):
     uses_rhythm_features = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
     smoothing_context_s = _SMOOTHING_S
+
+    def __post_init__(self) -> None:
+        if self.top_channels < 1:
+            raise OptionError(f"Option top_channels must be 1 or more; got {self.top_channels}.")
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of a row's groups of columns."""
+        return SHORT_PARTS if self.short_rows else FULL_PARTS
+
+    def columns_of(self, names: Sequence[str]) -> list[int]:
+        """Return the columns of a row that belong to the named parts."""
+        return [column for column, part in enumerate(column_parts(self.parts)) if part in names]
 
     def extract_features(self, windows_uv: NDArray[np.float32], rate_hz: float, n_margin: int = 0) -> Rows:
         return rhythm_features(windows_uv)
@@ -56,9 +83,7 @@ class Default(Recipe):
         background: Background | None = None,
     ) -> Rows:
         start, stop = int(wanted[0]), int(wanted[-1]) + 1
-        rows = np.concatenate(
-            list(row_parts(features, first_s, start, stop, channels, background).values())
-        ).T
+        rows = np.concatenate(row_parts(self.parts, features, first_s, (start, stop), channels, background)).T
         return rows if len(wanted) == stop - start else rows[wanted - start]
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
@@ -84,28 +109,20 @@ class Default(Recipe):
         # meaning anything, and teaches the trees to judge a recording's first seconds.
         rows = training.rows.copy()
         hidden = np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < _HIDDEN_SHARE)
-        rows[hidden[:, None], columns_of(NEEDS_BACKGROUND)] = np.nan
+        rows[hidden[:, None], self.columns_of(NEEDS_BACKGROUND)] = np.nan
         if not self.amplitude:
-            rows[:, columns_of(["size"])] = 0
+            rows[:, self.columns_of(["size"])] = 0
         return export_focal(trees.fit(rows, training.classes, training.weights))
 
     def prominence(self, rows: Rows, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
         # In a plain seizure most channels score near 1. The eye picks those whose rhythm has grown most.
-        rise = rows[:, :, _rising_columns()].max(axis=2)
+        # These columns are the strongest rise in the slow bands and in the middle ones; muscle lies above.
+        rise = rows[:, :, self.columns_of(["band_rise"])[:2]].max(axis=2)
         return np.asarray(probabilities * np.exp(np.nan_to_num(rise).astype(np.float64)))
 
     def log_odds(self, probabilities: NDArray[np.float64]) -> Rows:
-        by_channel = logit(probabilities).astype(np.float32)
-        leading = -np.sort(-by_channel, axis=1)[:, :_N_LEADING_CHANNELS]
-        # The other channels have a say too: seizures spread, and a loose electrode does not.
-        pooled = _TOP_SHARE * mean_of_judged(leading) + (1 - _TOP_SHARE) * mean_of_judged(by_channel)
+        pooled = pool_channels(logit(probabilities).astype(np.float32), self.top_channels, _TOP_SHARE)
         before_s, after_s = _SMOOTHING_S
         own = slice(before_s, len(pooled) - after_s)
         smooth = SlidingWindow(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
         return np.where(np.isnan(pooled[own]), np.nan, smooth)
-
-
-@cache
-def _rising_columns() -> list[int]:
-    """The strongest rise among the slow bands, and among the middle ones; muscle lies above both."""
-    return columns_of(["band_rise"])[:2]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.features.context import Background
+from ictal.features.pooling import mean_of_judged
 from ictal.models.step import Rows, Step
 
 Layout = Literal["per_channel", "side_by_side"]
@@ -187,14 +188,6 @@ def check_step(
         scores = step.apply(probe_rows)
     if scores.shape[1] != n_classes or not ((scores >= 0) & (scores <= 1 + 1e-6)).all():
         raise ValueError(f"it does not give the probabilities of {n_classes} classes")
-
-
-def mean_of_judged(values: Rows) -> Rows:
-    """Average over the second axis, leaving out NaN. The order of addition is the same for any batch."""
-    judged = ~np.isnan(values)
-    totals = np.where(judged, values, 0).cumsum(axis=1)[:, -1]
-    with np.errstate(invalid="ignore"):
-        return np.asarray(totals / judged.sum(axis=1), dtype=values.dtype)
 
 
 def logit(probabilities: Rows) -> Rows:
