@@ -1,6 +1,8 @@
 """What a stay in monitoring brings: time without EEG, long seizures, and the side of an onset."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scipy.signal import sawtooth, square
 
 import ictal
 from ictal.recordings.montage import DOUBLE_BANANA
+from ictal.recordings.writing import write_edf
 
 RATE_HZ = 256
 TEMPORAL = ("Fp1-F7", "F7-T7", "T7-P7", "Fp2-F8", "F8-T8", "T8-P8")
@@ -141,6 +144,29 @@ def test_a_long_seizure_stays_one_event_to_its_end_and_is_flagged(status_uv):
     assert (event.onset_s, event.end_s) == pytest.approx((200, 1100), abs=10)
     assert event.prolonged
     assert not replace(event, duration_s=300).prolonged
+
+
+def test_a_long_seizure_is_followed_across_files_also_in_a_resumed_run(status_uv, tmp_path):
+    def write(first_s, stop_s):
+        start = datetime(2024, 5, 1, 9) + timedelta(seconds=first_s)
+        own_uv = status_uv[:, first_s * RATE_HZ : stop_s * RATE_HZ]
+        write_edf(
+            ictal.Recording.from_array(own_uv, RATE_HZ, TEMPORAL, start=start),
+            tmp_path / "emu" / "ann" / f"{9999 - first_s}.edf",
+        )
+
+    whole = detect(status_uv, holding(60))
+    *earlier, last = pairwise([0, 300, 600, 900, 1300])
+    for span in earlier:
+        write(*span)
+    ictal.detect(tmp_path / "emu", holding(60), out=tmp_path / "found")
+    write(*last)
+
+    found = ictal.detect(tmp_path / "emu", holding(60), out=tmp_path / "found")["ann"]
+
+    (event,) = found.events
+    assert (event.onset_s, event.end_s) == pytest.approx((200, 1100), abs=10)
+    assert found.records[-1].detection.scores[:150] == pytest.approx(whole.scores[900:1050], rel=0.1)
 
 
 def test_holding_the_background_changes_only_the_late_part_of_an_event(status_uv):

@@ -34,6 +34,12 @@ class Continued:
         """How many whole seconds the recording itself has."""
         return math.floor(self.recording.duration_s + 1e-6)
 
+    def after(self, previous: Continued) -> Continued:
+        """Return this recording with all the files that lead into `previous`, the one before it."""
+        first, lead_s = self.earlier[0]
+        further = ((record, lead_s + more_s) for record, more_s in previous.earlier)
+        return Continued(self.recording, ((first, lead_s), *further))
+
     def read_samples(self, indices: Sequence[int], start: int, stop: int) -> NDArray[np.float32]:
         signal_uv = self.recording.read_samples(indices, start, stop)
         before = signal_uv[:, : max(0, -start)]

@@ -1,5 +1,6 @@
 """Detecting seizures in a recording, or in a whole study."""
 
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,7 @@ from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results, load_result
 from ictal.detection.saving import ResultsWriter
 from ictal.detection.scorer import Scorer, unjudged_events
+from ictal.detection.tracking import EventRule
 from ictal.errors import (
     ChannelError,
     IctalError,
@@ -44,6 +46,9 @@ from ictal.recordings.recording import Recording
 _VALUES_PER_ROUND = 6_000_000
 _FEWEST_CHUNKS_PER_THREAD = 4
 _LONG_S = 3600
+
+_Key = tuple[Recording | None, tuple[str, ...] | None] | None
+"""A recording, and one subject's channels in it."""
 
 
 def detect(
@@ -147,6 +152,24 @@ class _Task:
 
     result: Result
     work: Callable[..., Detection] | None = None
+    source: Continued | None = None
+    rule: EventRule | None = None
+
+    @property
+    def follows(self) -> _Key:
+        """The file that leads into this one."""
+        if not (self.source and self.source.earlier):
+            return None
+        record, _ = self.source.earlier[0]
+        return record.recording, record.channels
+
+
+@dataclass(frozen=True, slots=True)
+class _UnderWay:
+    """A seizure that reaches the end of a file. It began in an earlier one if `onset_s` is negative."""
+
+    source: Continued
+    onset_s: float
 
 
 def _plan(
@@ -192,7 +215,9 @@ def _plan(
         is_known = settings["fingerprint"] in detector.training_hashes
         yield _Task(
             replace(result, settings=settings, was_trained_on=is_known, duration_s=record.duration_s),
-            partial(detect_continued, source, detector, chosen),
+            partial(detect_continued, detector=detector, channels=chosen),
+            source,
+            detector.rule,
         )
 
 
@@ -223,23 +248,56 @@ def _resume(placed: Result, task: _Task) -> _Task:
         saved = load_result(earlier)
         if not saved.error:
             known = {name: getattr(placed, name) for name in (*vars(earlier), "source")}
-            return _Task(replace(saved, **known, was_resumed=True))
+            return replace(task, result=replace(saved, **known, was_resumed=True), work=None)
     try:
         folder.require_replaceable(name)
     except OptionError as error:
         return _Task(replace(placed, error=str(error)))
-    return _Task(placed, task.work)
+    return replace(task, result=placed)
 
 
 def _run(tasks: Sequence[_Task], workers: Workers) -> Iterator[Result]:
+    """Yield each result. A file that a long seizure runs into is detected again, from that seizure's onset.
+
+    On its own, such a file would have only the seizure for a background.
+    """
+    waiting: dict[_Key, tuple[_Task, Result]] = {}
+    finished: dict[_Key, _UnderWay | None] = {}
+    for task, result in _run_apart(tasks, workers):
+        key = task.follows
+        waiting[key] = task, result
+        while key in waiting and (key is None or key in finished):
+            task, result = waiting.pop(key)
+            result, under_way = _follow_on(task, result, finished.get(key), count_threads(workers.jobs))
+            key = task.result.source, task.result.own_channels
+            finished[key] = under_way
+            yield result
+
+
+def _follow_on(
+    task: _Task, result: Result, before: _UnderWay | None, n_threads: int
+) -> tuple[Result, _UnderWay | None]:
+    """Return the result with the seizure that runs into its file, and the seizure that runs out of it."""
+    source, rule, lead_in_s = task.source, task.rule, 0
+    if not (source and rule and rule.hold_after_s):
+        return result, None
+    if before:
+        source, lead_in_s = source.after(before.source), math.ceil(source.earlier[0][1] - before.onset_s)
+        if task.work and lead_in_s >= rule.hold_after_s:
+            result = _complete(replace(task, source=source), n_threads=n_threads, lead_in_s=lead_in_s)
+    last = [event for event in result.events if event.end_s + rule.merge_s >= int(result.duration_s)]
+    return result, _UnderWay(source, min(event.onset_s or -lead_in_s for event in last)) if last else None
+
+
+def _run_apart(tasks: Sequence[_Task], workers: Workers) -> Iterator[tuple[_Task, Result]]:
     """Run short recordings side by side, and long ones in turn with every thread."""
-    yield from (task.result for task in tasks if not task.work)
+    yield from ((task, task.result) for task in tasks if not task.work)
     pending = [task for task in tasks if task.work]
     workers.require_paths(task.result.recording for task in pending)
     long = [task for task in pending if task.result.duration_s > _LONG_S and not workers.cluster]
     if short := [task for task in pending if task.result.duration_s <= _LONG_S or workers.cluster]:
         job = partial(_complete, n_threads=workers.threads_per_job(len(short)))
-        yield from workers.map(job, short, "Detecting")
+        yield from zip(short, workers.map(job, short, "Detecting"), strict=True)
     total_s, done_s = sum(int(task.result.duration_s) for task in long), 0
 
     def tell(seconds: int, _: int) -> None:
@@ -247,7 +305,7 @@ def _run(tasks: Sequence[_Task], workers: Workers) -> Iterator[Result]:
             workers.progress("Detecting in long recordings", done_s + seconds, total_s)
 
     for task in long:
-        yield _complete(task, n_threads=count_threads(workers.jobs), progress=tell)
+        yield task, _complete(task, n_threads=count_threads(workers.jobs), progress=tell)
         done_s += int(task.result.duration_s)
 
 
@@ -255,7 +313,7 @@ def _complete(task: _Task, **running: Any) -> Result:
     result = task.result
     assert task.work
     try:
-        detection = task.work(**running)
+        detection = task.work(task.source, **running)
         if (files := result.settings["files"]) and file_state(result.recording) != files[0]:
             require_unchanged(result.open(), result.settings["fingerprint"])
     except (IctalError, OSError) as error:
@@ -269,27 +327,32 @@ def detect_continued(
     channels: Sequence[str] | None,
     n_threads: int,
     progress: Callable[[int, int], None] | None = None,
+    lead_in_s: int = 0,
 ) -> Detection:
-    """Detect in a recording that earlier files may lead into. `progress` is told seconds done, and in all."""
+    """Detect in a recording that earlier files may lead into. `progress` is told seconds done, and in all.
+
+    Scoring starts `lead_in_s` before the recording, to follow a seizure that is already under way.
+    """
     recording, n_seconds = source.recording, source.n_seconds
     try:
         montage = detector.montage(recording.channels, channels)
         rates_hz = [channel.rate_hz for channel in recording.channels]
-        scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s)
+        scorer = Scorer(detector, montage, rates_hz, earliest_s=source.earliest_s, first_s=-lead_in_s)
     except ChannelError as error:
         raise ChannelError(f"{recording.name}: {error}") from None
     channels = scorer.extractor.channels
-    scores = np.empty(n_seconds, dtype=np.float32)
-    faults = np.empty((len(channels), n_seconds), dtype=np.uint8)
+    scores = np.empty(lead_in_s + n_seconds, dtype=np.float32)
+    faults = np.empty((len(channels), len(scores)), dtype=np.uint8)
     turn_s = scorer.extractor.chunk_s * n_threads
     turn_values = turn_s * len(channels) * scorer.extractor.n_features
     round_s = turn_s * max(_FEWEST_CHUNKS_PER_THREAD, _VALUES_PER_ROUND // turn_values)
-    for stop_s in (*range(round_s, n_seconds, round_s), n_seconds):
+    for stop_s in (*range(round_s - lead_in_s, n_seconds, round_s), n_seconds):
         update = scorer.advance(source, stop_s, last=stop_s == n_seconds, n_threads=n_threads)
-        known = slice(update.first_s, update.first_s + len(update.scores))
+        known = slice(lead_in_s + update.first_s, lead_in_s + update.first_s + len(update.scores))
         scores[known], faults[:, known] = update.scores, update.faults
         if progress:
             progress(stop_s, n_seconds)
+    scores, faults = scores[lead_in_s:], faults[:, lead_in_s:]
     return Detection(
         events=scorer.events,
         scores=scores,

@@ -81,11 +81,11 @@ class SubjectScorer:
     never becomes its own background.
     """
 
-    def __init__(self, model: Model, channels: tuple[str, ...]) -> None:
+    def __init__(self, model: Model, channels: tuple[str, ...], first_s: int = 0) -> None:
         self._model, self._channels = model, channels
         self._stages = _usable_stages(model, channels)
         self._held: Background | None = None
-        self.tracker, self.cache = EventTracker(model.rule, channels), BackgroundCache()
+        self.tracker, self.cache = EventTracker(model.rule, channels, first_s), BackgroundCache()
 
     def predict(self, given: StageInput) -> Predictions:
         """Return the log-odds of the input's seconds."""
@@ -129,22 +129,31 @@ class Scorer:
     """Advances through a source, keeping only the features that later seconds still need.
 
     The source holds nothing before second `earliest_s`, which is negative if another file leads into it.
+    Scoring starts at second `first_s`.
     """
 
     def __init__(
-        self, model: Model, montage: Montage, source_rates_hz: Sequence[float], *, earliest_s: int = 0
+        self,
+        model: Model,
+        montage: Montage,
+        source_rates_hz: Sequence[float],
+        *,
+        earliest_s: int = 0,
+        first_s: int = 0,
     ) -> None:
         self._model, self._history_s, self._future_s = model, model.history_s, model.future_s
         self.extractor = FeatureExtractor(
             model.recipe, model.rate_hz, montage, source_rates_hz, separate_channels=model.separate_channels
         )
         channels = self.extractor.channels
-        self._subjects = [(SubjectScorer(model, channels[own]), own) for own in self.extractor.subjects]
-        self.extracted_s = max(earliest_s, -self._history_s)
+        self._subjects = [
+            (SubjectScorer(model, channels[own], first_s), own) for own in self.extractor.subjects
+        ]
+        self.extracted_s = max(earliest_s, first_s - self._history_s)
         # The features from `history_s` before the next second to score, and room for more.
-        self._features = self.extractor.blank(self.extracted_s + self._history_s)
+        self._features = self.extractor.blank(self.extracted_s - first_s + self._history_s)
         self._faults = np.full(self._features.shape[:2], Fault.GAP, dtype=np.uint8)
-        self._scored_s = 0
+        self._scored_s = first_s
         self._events: list[Event] = []
 
     @property

@@ -68,7 +68,7 @@ class Stream:
             pieces = []
         if not pieces or any(piece.ndim != 2 for piece in pieces):
             raise OptionError(
-                "A chunk's rows must be one-dimensional, hold numbers, and be equally long where they share a rate."
+                "A chunk's rows must be one-dimensional numbers, equally long where they share a rate."
             )
         for buffer, piece in zip(self._buffers.values(), pieces, strict=True):
             buffer.append(piece)

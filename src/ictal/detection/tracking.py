@@ -68,11 +68,14 @@ class _Stretch:
 
 
 class EventTracker:
-    """Follows one series of scores from second 0, in bounded memory."""
+    """Follows one series of scores from second `first_s`, in bounded memory.
 
-    def __init__(self, rule: EventRule, channels: Sequence[str] = ()) -> None:
+    Seconds before 0 belong to an earlier file, so events are reported only from second 0 on.
+    """
+
+    def __init__(self, rule: EventRule, channels: Sequence[str] = (), first_s: int = 0) -> None:
         self._rule, self._channels = rule, channels
-        self._now_s = 0
+        self._now_s = first_s
         self._rising: _Stretch | None = None  # Above the edge, but yet to reach the threshold.
         self._event: _Stretch | None = None
         self._announced = False
@@ -135,7 +138,8 @@ class EventTracker:
             self._event.absorb(run)
         else:
             self._event = run
-        if not self._announced and self._event.stop_s - self._event.start_s >= self._rule.min_s:
+        is_sure = self._event.stop_s - self._event.start_s >= self._rule.min_s
+        if is_sure and self._event.stop_s > 0 and not self._announced:
             self._announced = True
             self._started.append(self._as_event(self._event))
 
@@ -151,8 +155,8 @@ class EventTracker:
             (-n_votes, channel) for channel, n_votes in stretch.votes.items() if 4 * n_votes > most
         )
         return Event(
-            onset_s=float(stretch.start_s),
-            duration_s=float(stretch.stop_s - stretch.start_s),
+            onset_s=float(max(0, stretch.start_s)),
+            duration_s=float(stretch.stop_s - max(0, stretch.start_s)),
             confidence=stretch.peak,
             channels=tuple(self._channels[channel] for _, channel in ranked),
             side=name_side(stretch.rhythm),
