@@ -2,7 +2,9 @@
 
 import errno
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 
 class IctalError(ValueError):
@@ -58,3 +60,19 @@ def explain(error: Exception) -> str:
         advice = " Free some where the output goes, and run this again." * (error.errno == errno.ENOSPC)
         return f"{place}{error.strerror}.{advice}"
     return str(error)
+
+
+@contextmanager
+def noting_warnings(notes: list[str]) -> Iterator[None]:
+    """Add the text of each `IctalWarning` to `notes`, and show it as usual."""
+    show = warnings.showwarning
+
+    def note(message: Warning | str, *where: Any, **options: Any) -> None:
+        if isinstance(message, IctalWarning):
+            notes.append(str(message))
+        show(message, *where, **options)
+
+    # Entering resets the record of what has been shown, so a second run notes the same warnings again.
+    with warnings.catch_warnings():
+        warnings.showwarning = note
+        yield

@@ -170,7 +170,7 @@ def test_files_that_fail_or_are_cut_short_are_recorded_with_the_cause(tmp_path):
         ictal.detect(tmp_path / "P1", out=tmp_path / "found")
 
     found = Results.load(tmp_path / "found")
-    assert "half.edf" in found.results[0].notes[0]
+    assert "whole records" in found.results[0].notes[0]
     assert "scalp" in found.failed[0].error
 
 

@@ -83,7 +83,7 @@ def test_a_recording_that_could_not_be_judged_is_not_called_seizure_free(tmp_pat
 
 
 def test_all_events_are_listed_and_the_most_confident_drawn(tmp_path, monkeypatch):
-    monkeypatch.setattr(recording_report, "_HEIGHT_BUDGET_PX", 400)
+    monkeypatch.setattr(recording_report, "HEIGHT_BUDGET_PX", 400)
     confidences = (0.6, 0.9, 0.7, 0.8)
     events = [Event(onset_s=20 * at, duration_s=15, confidence=p) for at, p in enumerate(confidences)]
 
@@ -118,6 +118,10 @@ def test_the_index_ranks_by_confidence_and_links_to_each_report(tmp_path, leave_
     (tmp_path / "index.html").write_text(render_index(Results.load(tmp_path / "out"), tmp_path / "out"))
     page = Page(tmp_path / "index.html")
 
-    assert [(row[0], row[2]) for row in page.rows[1:]] == [("sub/50% #1", "2"), ("weak", "1"), ("quiet", "0")]
-    assert list(map(unquote, page.addresses)) == ["sub/50% #1_report.html"]
-    assert "#" not in page.addresses[0]
+    assert [(row[0], row[2]) for row in page.rows[-3:]] == [
+        ("sub/50% #1", "2"),
+        ("weak", "1"),
+        ("quiet", "0"),
+    ]
+    assert list(map(unquote, page.addresses)) == ["#subject-0", "sub/50% #1_report.html"]
+    assert "#" not in page.addresses[1]

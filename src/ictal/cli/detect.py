@@ -1,6 +1,6 @@
 """`ictal detect`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,14 +58,17 @@ def show_recordings(found: Results) -> None:
     """Print a line for each recording. A seizure that runs across files is counted where it begins."""
     from ictal.events.clock import format_length
 
-    n_begun = Counter(one.stem for timeline in found.timelines for one, _ in timeline.seizures())
+    begun = defaultdict(list)
+    for result, seizure in (pair for timeline in found.timelines for pair in timeline.seizures()):
+        begun[result.stem].append(seizure)
     for result in found.results:
-        remarks = ["nothing could be judged"]
+        seizures, remarks = begun[result.stem], []
         if result.judged_s:
-            unjudged_s = sum(span.duration_s for span in result.unjudged)
-            remarks = [f"{count(n_begun[result.stem], 'seizure')} in {format_length(result.duration_s)}"]
-            remarks += ["one goes on from the file before"] * (len(result.events) > n_begun[result.stem])
-            remarks += [f"{format_length(unjudged_s)} not judged"] * (unjudged_s > 0)
+            n_prolonged = sum(seizure.prolonged for seizure in seizures)
+            remarks += [f"{count(len(seizures), 'seizure')} in {format_length(result.duration_s)}"]
+            remarks += [f"{n_prolonged} over 5 min"] * (n_prolonged > 0)
+            remarks += ["one goes on from the file before"] * (len(result.events) > len(seizures))
+        remarks += result.describe_unjudged()
         remarks += ["in the model's training set, so this is no test of it"] * result.was_trained_on
         remarks += ["already done"] * result.was_resumed
         animal = f" ({result.subject})" if result.own_channels else ""
@@ -82,7 +85,7 @@ def _show_subjects(found: Results) -> None:
         complain(f"warning: {error}")
         return
     n_failed = Counter(result.subject for result in found.failed)
-    if len(found.results) != len(found):
+    if len(found.results) != len(found) or (found.failed and len(found) > 1):
         rows = [
             (
                 subject,

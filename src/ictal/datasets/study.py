@@ -27,6 +27,8 @@ _EVENT_COLUMNS = {
     "confidence": "float64",
     "channels": "str",
     "type": "str",
+    "side": "str",
+    "prolonged": "bool",
 }
 
 
@@ -209,7 +211,7 @@ class Study(Mapping[str, Timeline]):
         """Return a row for each labelled seizure, also for one that runs across files.
 
         The columns are `subject`, `file`, `onset_s` (in that file), `duration_s`, `start` (the onset's date
-        and time), `confidence`, `channels` and `type`.
+        and time), `confidence`, `channels`, `type`, `side`, and `prolonged` (over five minutes).
         """
         return seizure_frame(seizure for timeline in self.values() for seizure in timeline.seizures())
 
@@ -237,6 +239,8 @@ def event_frame(events: Iterable[tuple[datetime | None, Event]]) -> pd.DataFrame
             event.confidence,
             ",".join(event.channels),
             event.label,
+            event.side,
+            event.prolonged,
         )
         for start, event in events
     ]

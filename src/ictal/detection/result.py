@@ -59,7 +59,7 @@ class Detection:
         return int(np.isnan(self.scores).sum())
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each event: `onset_s`, `duration_s`, `start`, `confidence` and `channels`."""
+        """Return a row for each event, with the columns of `Results.to_frame` from `onset_s` on."""
         return event_frame((self.start, event) for event in self.events).drop(columns="type")
 
     def to_mne(self) -> Any:

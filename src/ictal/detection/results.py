@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
@@ -16,6 +16,7 @@ from ictal.datasets.study import Chronology, seizure_frame
 from ictal.datasets.subjects import ADVICE, PathSubjects
 from ictal.detection.result import Detection
 from ictal.errors import LabelError, OptionError, SubjectError
+from ictal.events.clock import format_length
 from ictal.events.continuity import find_overlaps
 from ictal.events.event import Event
 from ictal.files import PathLike
@@ -63,7 +64,7 @@ class Result(Receipt):
             subject=record.subject,
             start=record.start,
             own_channels=record.channels,
-            notes=tuple(filter(None, [recording.discrepancy])),
+            notes=(note.removeprefix(f"{recording.name}: "),) if (note := recording.discrepancy) else (),
             source=recording,
             **known,
         )
@@ -94,6 +95,41 @@ class Result(Receipt):
         """The confidence of the most confident event, or 0 if there is none."""
         return max((event.confidence or 0 for event in self.events), default=0)
 
+    @property
+    def method(self) -> str:
+        """The threshold, and the start of the model's hash."""
+        model = f" of model {self.settings['model'][:6]}" if "model" in self.settings else ""
+        return f"threshold {self.threshold:.3g}{model}"
+
+    @property
+    def lost_channels(self) -> tuple[str, ...]:
+        """The channels that had no EEG for more than half of the time that was judged."""
+        judged = zip(self.channels, self.channel_judged_s, strict=False)
+        return tuple(name for name, own_s in judged if own_s < self.judged_s / 2)
+
+    def describe_unjudged(self) -> list[str]:
+        """Return a phrase for the time that was not judged, with the reasons, and one for lost channels."""
+        by_reason: dict[str, float] = defaultdict(float)
+        for span in self.unjudged:
+            by_reason[span.label] += span.duration_s
+        reasons = [
+            f"{reason} {format_length(length_s)}" if len(by_reason) > 1 else reason
+            for reason, length_s in by_reason.items()
+        ]
+        why = f" ({', '.join(reasons)})" if any(reasons) else ""
+        if not self.judged_s:
+            return [f"nothing could be judged{why}"]
+        phrases = [f"{format_length(sum(by_reason.values()))} not judged{why}"] if by_reason else []
+        lost = self.lost_channels
+        left = [name for name in self.channels if name not in lost]
+        if 0 < len(left) < len(lost):
+            phrases.append(f"only {len(left)} of {len(self.channels)} channels judged ({', '.join(left)})")
+        elif lost:
+            phrases.append(
+                f"{len(lost)} of {len(self.channels)} channels mostly not judged ({', '.join(lost)})"
+            )
+        return phrases
+
     def open(self) -> Recording:
         """Open the recording."""
         return self.source or super().open()
@@ -113,10 +149,12 @@ class Results(Mapping[str, Chronology[Result]]):
         Recordings that could not be judged, or have changed since they were. Each has its `error`.
     timelines : tuple
         Every subject's. Where subjects are in doubt, each folder stands for one.
+    folder : Path or None
+        Where the results were loaded from, and so where their reviews are.
     """
 
-    def __init__(self, results: Iterable[Result]) -> None:
-        everything = list(results)
+    def __init__(self, results: Iterable[Result], folder: Path | None = None) -> None:
+        everything, self.folder = list(results), folder
         self.results = tuple(result for result in everything if not result.error)
         self.failed = tuple(result for result in everything if result.error)
         groups = defaultdict(list)
@@ -145,11 +183,23 @@ class Results(Mapping[str, Chronology[Result]]):
             if subject in self._doubts:
                 raise SubjectError(f"{self._doubts[subject]} Detect again, which is quick. {ADVICE}")
 
+    def describe_mixed_settings(self) -> str:
+        """Return a sentence if several models or thresholds made these results, else nothing."""
+        counts = Counter(result.method for result in self.results if "model" in result.settings)
+        listed = "; ".join(f"{n} with {method}" for method, n in counts.most_common(5)) + "; …" * (
+            len(counts) > 5
+        )
+        sentence = (
+            f"The recordings were judged in {len(counts)} different ways, so their counts may not compare"
+        )
+        return f"{sentence}: {listed}." if len(counts) > 1 else ""
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each seizure, also for one that runs across files.
 
         The columns are `subject` (empty where it is in doubt), `file`, `onset_s` (in that file),
-        `duration_s`, `start` (the onset's date and time), `confidence` and `channels`.
+        `duration_s`, `start` (the onset's date and time), `confidence`, `channels`, `side`, and
+        `prolonged` (over five minutes).
         """
         frame = seizure_frame(seizure for timeline in self.timelines for seizure in timeline.seizures())
         frame["subject"] = frame["subject"].mask(frame["subject"].isin(self._doubts))
@@ -188,7 +238,7 @@ class Results(Mapping[str, Chronology[Result]]):
             latest[source, *result.settings.get("channels", ())] = result
         doubts = subjects.doubts()
         kept = sorted(latest.values(), key=lambda one: one.stem)
-        return Results(replace(one, doubt=one.doubt or doubts.get(one.subject, "")) for one in kept)
+        return Results((replace(one, doubt=one.doubt or doubts.get(one.subject, "")) for one in kept), root)
 
 
 def output_stem(record: Record | Result) -> Path:
@@ -207,7 +257,7 @@ def load_result(receipt: Receipt) -> Result:
         error = f"{receipt.recording} has changed since it was judged. Run `ictal detect` on it again."
         return replace(result, error=error)
     if receipt.is_missing:
-        note = f"{receipt.recording} is no longer there, so this result can't be checked against it."
+        note = "the recording is no longer there, so this result can't be checked against it."
         result = replace(result, notes=(*result.notes, note))
     try:
         detection = load_detection(receipt)
@@ -251,6 +301,7 @@ def _by_animal(results: Sequence[Result]) -> Iterator[Result]:
                     doubt="",
                     own_channels=(channel,),
                     channels=(channel,),
+                    channel_judged_s=(),
                     events=tuple(event for event in result.events if channel in event.channels),
                     unjudged=tuple(span for span in result.dropouts if channel in span.channels),
                 )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -14,7 +15,7 @@ from ictal.datasets.excerpts import Excerpt
 from ictal.datasets.reading import Data, StudyOptions, read_study
 from ictal.detection.results import output_stem
 from ictal.detection.saving import write_event_and_score_files
-from ictal.errors import IctalWarning, OptionError, TrainingError, report_failures
+from ictal.errors import IctalWarning, OptionError, TrainingError, noting_warnings, report_failures
 from ictal.evaluation.held_out import fit_and_detect_stored, run_folds, sweep
 from ictal.evaluation.own_methods import OwnClassifier, OwnDetector, fit_and_detect
 from ictal.evaluation.result import Evaluation
@@ -109,19 +110,17 @@ def evaluate(
     if seed < 0:
         raise OptionError(f"seed must not be negative, got {seed}.")
     method = _method(recipe, options)
-    study = read_study(data, **reading)
+    with noting_warnings(warned := list[str]()):
+        study = read_study(data, **reading)
+    warned += filter(None, (record.recording.discrepancy for record in study.labelled))
     study.require_subjects(study.labelled)
     folder = None if out is None else OutputFolder(out, "evaluate", _FILES)
     workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
     problems = list(study.problems)
     if isinstance(method, Recipe):
-        with store_study(
-            study.labelled,
-            method,
-            channels=channels,
-            workers=workers,
-            scratch=folder.path if folder else None,
-        ) as (stored, failures):
+        scratch = folder.path if folder else None
+        storing = store_study(study.labelled, method, channels=channels, workers=workers, scratch=scratch)
+        with noting_warnings(warned), storing as (stored, failures):
             problems += failures
             require_labelled(stored, problems)
             divided = division.divide(stored)
@@ -142,6 +141,11 @@ def evaluate(
         intervals={name: bootstrap_interval(defined(scores.subjects, name), seed=seed) for name in FIGURES},
         settings={
             "version": __version__,
+            **{
+                name: _describe(value)
+                for name, value in {"data": data, **reading}.items()
+                if value is not None
+            },
             "split": split,
             "folds": folds,
             "step_hours": step_hours,
@@ -155,6 +159,7 @@ def evaluate(
         },
         folds=tuple(reports),
         unlabelled=tuple(record.name for record in study.unlabelled),
+        warnings=tuple(dict.fromkeys(warned)),
         curve=sweep(tested, scores, tolerances),
         held_out=[(one.source, one.detection) for one in tested],
     )
@@ -167,6 +172,13 @@ def evaluate(
         warnings.warn(line, IctalWarning, stacklevel=2)
     report_failures(evaluation.problems)
     return evaluation
+
+
+def _describe(given: object) -> str:
+    """Return a path or an option as it was given, and of an object in memory only its kind."""
+    if isinstance(given, list | tuple) and all(isinstance(one, str | os.PathLike) for one in given):
+        return ", ".join(map(os.fspath, given))
+    return str(given) if isinstance(given, str | int | os.PathLike) else f"a {type(given).__name__}"
 
 
 def _write_evaluation(evaluation: Evaluation, folder: Path) -> None:

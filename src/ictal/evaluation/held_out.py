@@ -16,7 +16,7 @@ from ictal.evaluation.result import FoldReport
 from ictal.evaluation.splits import Fold, in_study_order
 from ictal.events.clock import HOUR_S
 from ictal.events.event import Event, covered_seconds, of_kind
-from ictal.events.spans import Span, cut
+from ictal.events.spans import Span, cut, merge, spans_of
 from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.recipe import logit
@@ -114,7 +114,11 @@ def fit_and_detect_stored(
 
 
 def _hours(excerpts: Sequence[Excerpt]) -> float:
-    return sum(one.end_s - one.first_s for one in excerpts) / HOUR_S
+    """Ignored time is neither learnt from nor scored, so it is left out here as in the subjects' hours."""
+    kept = (
+        cut([(one.first_s, one.end_s)], merge(spans_of(one.source.events, "ignore"), 0)) for one in excerpts
+    )
+    return sum(stop_s - start_s for spans in kept for start_s, stop_s in spans) / HOUR_S
 
 
 _N_THRESHOLDS = 30

@@ -30,9 +30,11 @@ class Evaluation(Scores):
     intervals : dict
         For each mean, its 95 % bootstrap interval over subjects, or None with one subject.
     settings : dict
-        The split, recipe, seed and tolerances.
+        The data, split, recipe, seed and tolerances.
     unlabelled : tuple of str
         Recordings that were left out for want of labels.
+    warnings : tuple of str
+        What was warned of while the study was read and the models were trained.
     curve : list of dict
         Mean `event_sensitivity` and `false_alarms_per_day` at each `threshold`.
     held_out : list of (Record, Detection)
@@ -43,6 +45,7 @@ class Evaluation(Scores):
     settings: dict[str, Any]
     folds: tuple[FoldReport, ...] = field(repr=False)
     unlabelled: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     curve: list[dict[str, float | None]] = field(repr=False)
     held_out: list[tuple[Record, Detection]] = field(repr=False, compare=False)
 
@@ -53,6 +56,7 @@ class Evaluation(Scores):
             "intervals": self.intervals,
             "settings": self.settings,
             "unlabelled": self.unlabelled,
+            "warnings": self.warnings,
             "folds": [asdict(fold) for fold in self.folds],
             "curve": self.curve,
         }

@@ -1,22 +1,32 @@
 """The pictures of a cross-validation."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from ictal.evaluation.result import Evaluation
 from ictal.events.clock import HOUR_S
-from ictal.events.spans import Span, spans_of
+from ictal.events.event import covered_seconds, of_kind
+from ictal.events.spans import Span
 from ictal.reports.page import drawable
 from ictal.scoring.burden import not_judged
-from ictal.scoring.summary import Comparison, by_subject, pooled_roc
+from ictal.scoring.summary import Comparison, Match, by_subject, pooled_roc
 
-_LABELLED, _FOUND, _SCORE, _FAINT, _UNSCORED = "#009e73", "#d55e00", "#0b5394", "#9db7d5", "#e4e4e4"
+_FOUND, _SCORE, _FAINT = "#d55e00", "#0b5394", "#9db7d5"
+# Each kind of bar on a timeline: its name in the key, its colour, and its bottom and height.
+_BARS = {
+    "found": ("Found", "#009e73", (1.26, 0.1)),
+    "missed": ("Missed", "#1b1f24", (1.26, 0.1)),
+    "true alarm": ("True alarm", "#56b4e9", (1.1, 0.1)),
+    "false alarm": ("False alarm", _FOUND, (1.1, 0.1)),
+    "not judged": ("Not judged", "#d9d9d9", (0, 1.4)),
+    "ignored": ("Ignored or not tested", "#f5ecd0", (0, 1.4)),
+}
 _N_POINTS = 1000
 
 
@@ -57,45 +67,43 @@ def plot_sensitivity(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def plot_timeline(subject: str, comparisons: Sequence[Comparison]) -> Figure:
-    """Draw one subject's recordings end to end: held-out scores, labels and detections."""
-    figure = Figure(figsize=(10, 2.6), dpi=110, layout="constrained")
+def plot_timeline(subject: str, comparisons: Sequence[Comparison], matches: Sequence[Match]) -> Figure:
+    """Draw one subject's recordings end to end: held-out scores, and each seizure and alarm as it counted."""
+    figure = Figure(figsize=(10, 2.7), dpi=110, layout="constrained")
     axes = figure.subplots()
     offsets_s = np.cumsum([0, *(one.duration_s for one in comparisons)])
     unit, unit_s = ("Hours", HOUR_S) if offsets_s[-1] > 2 * HOUR_S else ("Minutes", 60)
-    labelled: list[Span] = []
-    found: list[Span] = []
-    unscored: list[Span] = []
+    bars: dict[str, list[Span]] = defaultdict(list)
     peaks = np.full(_N_POINTS, np.nan)
     n_points = min(_N_POINTS, max(1, int(offsets_s[-1] // 2)))
     for one, offset_s in zip(comparisons, offsets_s, strict=False):
         scores: NDArray[np.floating] = np.empty(0) if one.scores is None else one.scores
+        ignored = of_kind(one.reference, "ignore")
         # The highest score in each pixel, so that a short seizure in a long week still shows.
         points = ((offset_s + np.arange(len(scores))) * (n_points / offsets_s[-1])).astype(int)
-        np.fmax.at(peaks, np.minimum(points, n_points - 1), scores)
-        for spans, own in (
-            (labelled, spans_of(one.reference, "seizure")),
-            (found, spans_of(one.found, "seizure")),
-            (unscored, spans_of([*one.reference, *not_judged(scores)], "ignore")),
-        ):
-            spans += [((offset_s + start) / unit_s, (stop - start) / unit_s) for start, stop in own]
+        scored = np.where(covered_seconds(ignored, len(scores)), np.nan, scores)
+        np.fmax.at(peaks, np.minimum(points, n_points - 1), scored)
+        for name, events in (("not judged", not_judged(scores)), ("ignored", ignored)):
+            bars[name] += [((offset_s + span.onset_s) / unit_s, span.duration_s / unit_s) for span in events]
+    offset_of = dict(zip((one.name for one in comparisons), offsets_s, strict=False))
+    for match in matches:
+        bars[match.outcome].append(
+            ((offset_of[match.file] + match.onset_s) / unit_s, match.duration_s / unit_s)
+        )
+    key = []
+    for name, (label, colour, heights) in _BARS.items():
+        is_event = heights[0] > 0
+        axes.broken_barh(bars[name], heights, color=colour, linewidth=1.5 * is_event, label=name)
+        key.append(Patch(color=colour, label=label + f" ({len(bars[name])})" * is_event))
     end = offsets_s[-1] / unit_s
-    axes.broken_barh(unscored, (0, 1.3), color=_UNSCORED, linewidth=0)
     if len(comparisons) <= 100:
-        axes.vlines(offsets_s[1:-1] / unit_s, 0, 1.3, color="#bbbbbb", linewidth=0.5)
+        axes.vlines(offsets_s[1:-1] / unit_s, 0, 1, color="#bbbbbb", linewidth=0.5)
     axes.plot((np.arange(n_points) + 0.5) * end / n_points, peaks[:n_points], color=_SCORE, linewidth=0.8)
-    axes.broken_barh(labelled, (1.18, 0.09), color=_LABELLED, linewidth=1)
-    axes.broken_barh(found, (1.05, 0.09), color=_FOUND, linewidth=1)
-    axes.set(xlim=(0, end), ylim=(-0.02, 1.3), yticks=[0, 0.5, 1], ylabel="Probability")
+    axes.set(xlim=(0, end), ylim=(-0.02, 1.4))
+    axes.set_yticks([0, 0.5, 1, 1.15, 1.31], ["0", "Score 0.5", "1", "Alarms", "Seizures"], size=9)
     axes.set_xlabel(f"{unit} of recording, files end to end")
-    axes.set_title(drawable(subject)[:30], loc="left", parse_math=False)
-    key = [
-        Patch(color=_LABELLED, label="Labelled"),
-        Patch(color=_FOUND, label="Detected"),
-        Line2D([], [], color=_SCORE, label="Held-out score"),
-        Patch(color=_UNSCORED, label="Not tested or not judged"),
-    ]
-    axes.legend(handles=key, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=4, frameon=False, fontsize=9)
+    axes.set_title(drawable(subject)[:80], loc="left", parse_math=False)
+    figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False, fontsize=9)
     return figure
 
 

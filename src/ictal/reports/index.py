@@ -1,14 +1,15 @@
 """The index of a results folder, and the figures that it shares with each recording's report."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from ictal.detection.results import Result, Results
 from ictal.events.clock import format_length
 from ictal.outputs.receipts import REPORT_SUFFIX, output_path
-from ictal.reports.page import Link, Paragraph, Table, render_page
+from ictal.reports.page import Block, Heading, Link, Notices, Paragraph, Table, render_page
 
 SUMMARY_COLUMNS = (
     "Length",
@@ -22,6 +23,7 @@ UNREVIEWED = (
     "These are a detector's findings, before any review. Burden is the share of the judged time that lies in "
     "them. Time not judged, such as gaps and flat signal, may hold seizures."
 )
+_MOSTLY = 0.75
 
 
 def summarise(result: Result) -> Sequence[str]:
@@ -39,17 +41,83 @@ def _burden(result: Result) -> float:
     return min(1, sum(event.duration_s for event in result.events) / max(result.judged_s, 1))
 
 
+def describe_failures(failed: Iterable[Result]) -> list[str]:
+    """Return a line for each recording that has no result, with the cause."""
+    lines = []
+    for result in failed:
+        # A message opens with the file's whole path, which says more about this computer than a page should.
+        path, found, cause = result.error.partition(result.recording.name)
+        is_path = found and (not path or path.endswith(("/", os.sep)))
+        lines.append(result.name + (cause if is_path else f": {result.error}"))
+    return lines
+
+
+def find_cautions(result: Result) -> list[str]:
+    """Return the reasons why a result says less than it seems to: much of the EEG is missing from it."""
+    is_thin = result.judged_s < _MOSTLY * result.duration_s or len(result.lost_channels) > (
+        1 - _MOSTLY
+    ) * len(result.channels)
+    return [*result.notes, *(f"{phrase}." for phrase in result.describe_unjudged() if is_thin)]
+
+
 def render_index(found: Results, folder: Path) -> str:
-    """Return the page that ranks all that `detect` has left in `folder`."""
-    rows = []
-    for result in sorted(found.results, key=lambda one: (-round(one.top_confidence, 2), -_burden(one))):
-        name, report = result.stem.relative_to(folder).as_posix(), output_path(result.stem, REPORT_SUFFIX)
-        link = Link(name, quote(os.fsencode(report.relative_to(folder).as_posix())))
-        rows.append((link if report.exists() else name, *summarise(result)))
-    notices = [f"{result.name} is not judged: {result.error}" for result in found.failed]
-    notices += (note for result in found.results for note in result.notes)
-    blocks = [
-        *(Paragraph(notice, is_notice=True) for notice in notices),
-        Paragraph(f"Recordings are ranked by their most confident event, then by burden. {UNREVIEWED}"),
+    """Return the page that ranks the subjects of `folder`, and each one's recordings."""
+    cautioned = defaultdict(list)
+    for result in found.results:
+        for caution in find_cautions(result):
+            cautioned[caution].append(result.name)
+    mixed = found.describe_mixed_settings()
+    doubts = dict.fromkeys(result.doubt for timeline in found.timelines for result in timeline.records)
+    blocks: list[Block] = [
+        Notices("Not judged, so seizures are not ruled out", describe_failures(found.failed)),
+        Notices("Read with care", [f"{', '.join(names)}: {caution}" for caution, names in cautioned.items()]),
+        *(Paragraph(notice, is_notice=True) for notice in (mixed, *doubts) if notice),
+        Paragraph(f"Subjects and recordings are ranked by their most confident event. {UNREVIEWED}"),
     ]
-    return render_page("Seizure detection", [*blocks, Table(("Recording", *SUMMARY_COLUMNS), rows)])
+    timelines = sorted(found.timelines, key=lambda timeline: min(map(_rank, timeline.records)))
+    n_failed = Counter(result.subject for result in found.failed)
+    subjects: list[Sequence[object]] = []
+    sections: list[Block] = []
+    for number, timeline in enumerate(timelines):
+        subject, seizures = timeline.subject, [seizure for _, seizure in timeline.seizures()]
+        judged_s, confidence = (
+            sum(one.judged_s for one in timeline.records),
+            -min(map(_rank, timeline.records))[0],
+        )
+        counts = [len(seizures), sum(seizure.prolonged for seizure in seizures)] if judged_s else ["n/a"] * 2
+        subjects.append(
+            (
+                Link(subject, f"#subject-{number}"),
+                len(timeline.records),
+                n_failed.pop(subject, 0),
+                format_length(judged_s),
+                *counts,
+                f"{confidence:.2f}" if seizures else "",
+            )
+        )
+        rows = [_row(result, folder, is_mixed=bool(mixed)) for result in sorted(timeline.records, key=_rank)]
+        sections += [
+            Heading(subject, f"subject-{number}"),
+            Table(("Recording", *SUMMARY_COLUMNS, "Remarks"), rows),
+        ]
+    subjects += ((subject, 0, n, "0 s", "n/a", "n/a", "") for subject, n in n_failed.items())
+    if len(subjects) > 1 or len(found.results) > 1:
+        header = ("Subject", "Recordings", "Failed", "Judged", "Seizures", "Over 5 min", "Top confidence")
+        blocks += [
+            Table(header, subjects),
+            Paragraph("A seizure that runs across files is one here, and is listed below in each."),
+        ]
+    return render_page("Seizure detection", blocks + sections)
+
+
+def _rank(result: Result) -> tuple[float, float]:
+    return -round(result.top_confidence, 2), -_burden(result)
+
+
+def _row(result: Result, folder: Path, *, is_mixed: bool) -> Sequence[object]:
+    name, report = result.stem.relative_to(folder).as_posix(), output_path(result.stem, REPORT_SUFFIX)
+    link = Link(name, quote(os.fsencode(report.relative_to(folder).as_posix())))
+    remarks = [*result.describe_unjudged(), *(note.rstrip(".") for note in result.notes)]
+    remarks += ["a seizure over 5 min"] * any(event.prolonged for event in result.events)
+    remarks += ["in the model's training set"] * result.was_trained_on + [result.method] * is_mixed
+    return link if report.exists() else name, *summarise(result), "; ".join(remarks)

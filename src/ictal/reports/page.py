@@ -63,7 +63,23 @@ class Picture:
     palette: Sequence[str] = ()
 
 
-Block = Heading | Paragraph | Table | Picture
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    """The text of an SVG file, embedded as an image."""
+
+    svg: str
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Notices:
+    """A boxed list of what the reader must not miss. Without `lines` it is left out."""
+
+    title: str
+    lines: Sequence[str]
+
+
+Block = Heading | Paragraph | Table | Picture | Drawing | Notices
 
 
 def render_page(title: str, blocks: Sequence[Block]) -> str:
@@ -77,13 +93,17 @@ def render_page(title: str, blocks: Sequence[Block]) -> str:
     # Figures of one size share a renderer, for which Matplotlib remembers the size of each label. It goes
     # with the page, where a canvas would keep megabytes alive for every figure.
     templates.filters["png"] = partial(_encode_png, renderer_for=lru_cache(maxsize=1)(_make_renderer))
+    templates.filters["base64"] = lambda text: base64.b64encode(text.encode(errors="replace")).decode()
     templates.filters["kind"] = lambda block: type(block).__name__
     return templates.get_template("page.html").render(title=title, blocks=blocks, version=__version__)
 
 
 def drawable(name: str) -> str:
-    """Return a name for a figure, whose bundled font lacks many scripts. The page gives it in full."""
-    return "".join(letter if letter.isprintable() and letter < "\u017f" else "?" for letter in name)
+    """Return a name for a figure, with ? for the letters that its font lacks. The page gives it in full."""
+    from matplotlib.font_manager import findfont, get_font
+
+    has_glyph = get_font(findfont("DejaVu Sans")).get_char_index
+    return "".join(letter if letter.isprintable() and has_glyph(ord(letter)) else "?" for letter in name)
 
 
 def save_figure(figure: Figure, path: Path) -> None:

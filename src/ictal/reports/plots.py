@@ -15,6 +15,7 @@ from ictal.events.clock import DAY_S, Start, format_clock, seconds_of_day
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
 from ictal.reports.montages import COLOURS, DisplayMontage, display_montages
+from ictal.reports.page import drawable
 from ictal.reports.traces import (
     FREQUENCIES_HZ,
     Filters,
@@ -159,7 +160,14 @@ def draw_page(
         rows = line.row + trace.values_uv / (trace.own_spacing_uv or spacing_uv)
         axes.plot(times_s, rows, color=colour, linewidth=0.6, label=line.name, solid_joinstyle="bevel")
         name, weight = (f"● {line.name}", "bold") if line.name in marked else (line.name, "normal")
-        write(start_s - 8 * pixel_s, line.row, name, colour, "right", weight)
+        write(
+            start_s - 8 * pixel_s,
+            line.row,
+            name if name.isascii() else drawable(name),
+            colour,
+            "right",
+            weight,
+        )
         if trace.own_spacing_uv or trace is traces[0]:
             bar_s = stop_s + 8 * pixel_s
             ends = [line.row - 0.5, line.row + 0.5]

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 
 from ictal.detection.result import Detection
 from ictal.detection.results import Result
-from ictal.events.clock import format_clock, format_elapsed, format_moment
+from ictal.events.clock import format_clock, format_elapsed, format_length, format_moment
 from ictal.events.event import Event
 from ictal.files import PathLike, write_text
 from ictal.recordings.recording import Recording
-from ictal.reports.index import SUMMARY_COLUMNS, UNREVIEWED, summarise
+from ictal.reports.index import SUMMARY_COLUMNS, UNREVIEWED, find_cautions, summarise
 from ictal.reports.montages import DisplayMontage, display_montages
 from ictal.reports.page import Block, Heading, Link, Paragraph, Picture, Table, render_page
 from ictal.reports.plots import (
@@ -24,11 +26,14 @@ from ictal.reports.plots import (
 )
 from ictal.reports.traces import MAX_WINDOWS, WINDOW_S, Filters, prepare_traces, suggest_spacing
 
-SIMULATED = "This EEG is simulated. It comes from no person."
+SIMULATED = "this EEG is simulated. It comes from no person."
 
 # A report's bytes and drawing time follow the height of its pages. This is 50 pages of a full montage.
-_HEIGHT_BUDGET_PX = 34_200
+HEIGHT_BUDGET_PX = 34_200
 _MAX_PAGES_PER_EVENT = 6
+_MAX_UNJUDGED_LISTED = 30
+# More would not fit on a sheet of paper, unless shrunk until they could not be read.
+_MAX_TRACES_PER_PICTURE = 64
 
 
 def write_report(
@@ -63,15 +68,19 @@ def render_report(result: Result) -> str:
     """Return the page of `write_report`, for one of a study's results."""
     recording, detection = result.open(), result.detection
     montage = next(iter(display_montages(recording, detection.channels).values()))
-    n_pages = math.ceil(_HEIGHT_BUDGET_PX / page_height_px(montage))
+    n_pages = math.ceil(HEIGHT_BUDGET_PX / page_height_px(montage))
     numbered = dict(enumerate(detection.events, start=1))
     drawn = sorted(sorted(numbered, key=lambda number: -(numbered[number].confidence or 0))[:n_pages])
 
-    blocks: list[Block] = [Paragraph(note, is_notice=True) for note in result.notes]
+    cautions = dict.fromkeys(
+        [*find_cautions(result), *(f"{phrase}." for phrase in result.describe_unjudged())]
+    )
+    blocks: list[Block] = [Paragraph(line[0].upper() + line[1:], is_notice=True) for line in cautions]
+    judged = [name for name in result.channels if result.judged_s and name not in result.lost_channels]
     start = format_moment(recording.start or recording.start_time, 0) or "unknown"
     blocks += [
         Table(("Start", *SUMMARY_COLUMNS), [(start, *summarise(result))]),
-        Paragraph(f"{UNREVIEWED} Channels judged: {', '.join(detection.channels)}."),
+        Paragraph(f"{UNREVIEWED} Channels judged: {', '.join(judged) or 'none'}."),
         Picture(plot_overview(recording, detection), _describe_overview(recording, detection)),
         Heading("Events"),
         *_list_events(recording, detection, drawn),
@@ -80,8 +89,27 @@ def render_report(result: Result) -> str:
         event = numbered[number]
         onset = format_clock(recording.start_time, event.onset_s)
         blocks.append(Heading(f"Event {number}: {onset}, {event.duration_s:.0f} s", f"event-{number}"))
-        blocks += _draw_event(recording, montage, event, min(n_pages // len(drawn), _MAX_PAGES_PER_EVENT))
-    return render_page(f"Seizure detection: {result.name}", blocks)
+        blocks += draw_event(recording, montage, event, min(n_pages // len(drawn), _MAX_PAGES_PER_EVENT))
+    if result.unjudged:
+        blocks += [Heading("Time not judged"), *_list_unjudged(recording, result.unjudged)]
+    is_named = result.subject in ("", *result.name.split("/"))
+    return render_page(f"Seizure detection: {'' if is_named else f'{result.subject}, '}{result.name}", blocks)
+
+
+def _list_unjudged(recording: Recording, spans: Sequence[Event]) -> Iterator[Block]:
+    longest = sorted(spans, key=lambda span: -span.duration_s)[:_MAX_UNJUDGED_LISTED]
+    rows = [
+        (*_describe_time(recording, span), format_length(span.duration_s), span.label)
+        for span in sorted(longest, key=lambda span: span.onset_s)
+    ]
+    yield Table(("Start", "Elapsed", "Length", "Why"), rows)
+    if len(longest) < len(spans):
+        yield Paragraph(f"These are the {len(longest)} longest of {len(spans)} stretches.")
+
+
+def _describe_time(recording: Recording, event: Event) -> tuple[str, str]:
+    start = format_moment(recording.start or recording.start_time, event.onset_s)
+    return start or "unknown", format_elapsed(event.onset_s)
 
 
 def _describe_overview(recording: Recording, detection: Detection) -> str:
@@ -102,15 +130,15 @@ def _list_events(recording: Recording, detection: Detection, drawn: Sequence[int
     rows = [
         (
             Link(str(number), f"#event-{number}") if number in drawn else number,
-            format_moment(recording.start or recording.start_time, event.onset_s) or "unknown",
-            format_elapsed(event.onset_s),
-            f"{event.duration_s:.0f} s",
+            *_describe_time(recording, event),
+            f"{event.duration_s:.0f} s" + ", over 5 min" * event.prolonged,
             "" if event.confidence is None else f"{event.confidence:.2f}",
+            event.side,
             ", ".join(event.channels),
         )
         for number, event in enumerate(detection.events, start=1)
     ]
-    yield Table(("Event", "Start", "Elapsed", "Duration", "Confidence", "Strongest channels"), rows)
+    yield Table(("Event", "Start", "Elapsed", "Duration", "Confidence", "Side", "Strongest channels"), rows)
     if len(drawn) < len(rows):
         yield Paragraph(f"The {len(drawn)} most confident of {len(rows)} events are drawn.", is_notice=True)
     yield Paragraph(
@@ -119,8 +147,8 @@ def _list_events(recording: Recording, detection: Detection, drawn: Sequence[int
     )
 
 
-def _draw_event(recording: Recording, montage: DisplayMontage, event: Event, limit: int) -> Iterator[Picture]:
-    """Yield the event's pages: all of them, or the first, the last and some evenly between."""
+def draw_event(recording: Recording, montage: DisplayMontage, event: Event, limit: int) -> Iterator[Picture]:
+    """Yield the event's pages: all, or the first, the last and some evenly between, `limit` at most."""
     first_s = onset_page_s(event)
     n_pages = math.ceil((min(event.end_s + 1, recording.duration_s) - first_s) / PAGE_S)
     n_shown = min(n_pages, limit)
@@ -131,8 +159,13 @@ def _draw_event(recording: Recording, montage: DisplayMontage, event: Event, lim
         for start_s in starts_s
     ]
     spacing_uv = suggest_spacing([trace for traces in prepared for trace in traces])
+    n_per_picture = math.ceil(len(montage) / math.ceil(len(montage) / _MAX_TRACES_PER_PICTURE))
     for page, start_s, traces in zip(pages, starts_s, prepared, strict=True):
-        figure = draw_page(recording, traces, start_s, start_s + PAGE_S, [event], spacing_uv)
-        yield Picture(
-            figure, f"Page {page + 1} of {n_pages}, from {format_elapsed(start_s)} elapsed.", PAGE_PALETTE
-        )
+        for part in batched(traces, n_per_picture, strict=False):
+            caption = f"Page {page + 1} of {n_pages}, from {format_elapsed(start_s)} elapsed"
+            caption += f"; {part[0].line.name} to {part[-1].line.name}" * (len(part) < len(traces))
+            raised = [
+                replace(one, line=replace(one.line, row=one.line.row - part[0].line.row)) for one in part
+            ]
+            figure = draw_page(recording, raised, start_s, start_s + PAGE_S, [event], spacing_uv)
+            yield Picture(figure, f"{caption}.", PAGE_PALETTE)

@@ -5,8 +5,10 @@ The work is done on lists of spans, so its cost depends on the number of events,
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from ictal.errors import OptionError
 from ictal.events.clock import DAY_S
@@ -14,6 +16,9 @@ from ictal.events.event import Event
 from ictal.events.spans import Span, cut, merge, spans_of, split
 
 _GRID_HZ = 10
+
+type Outcome = Literal["found", "missed", "true alarm", "false alarm"]
+"""What became of a seizure, or of an alarm."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,6 +66,8 @@ class EventCounts:
         The time that was scored.
     delays_s : tuple of float
         For each seizure that a detection overlaps, from its onset to that detection's; negative if early.
+    outcomes : tuple
+        What became of each seizure and alarm of one recording, as it was counted. A sum has none.
     """
 
     hits: int = 0
@@ -68,6 +75,7 @@ class EventCounts:
     false_alarms: int = 0
     duration_s: float = 0.0
     delays_s: tuple[float, ...] = ()
+    outcomes: tuple[tuple[Outcome, Span], ...] = field(default=(), compare=False, repr=False)
 
     def __add__(self, other: EventCounts) -> EventCounts:
         return EventCounts(
@@ -111,18 +119,24 @@ def count_events(
     def widen(span: Span) -> Span:
         return max(0, span[0] - tolerances.before_s), min(duration_s, span[1] + tolerances.after_s)
 
-    targets = [widen(piece) for piece in split(seizures, tolerances.split_s)]
     alarm_cover = _Cover(merged_alarms, duration_s)
-    hits = [target for target in targets if alarm_cover.first_overlap_s(target) is not None]
-    hit_cover = _Cover(hits, duration_s)
+    outcomes: list[tuple[Outcome, Span]] = [
+        ("missed" if alarm_cover.first_overlap_s(widen(piece)) is None else "found", piece)
+        for piece in split(seizures, tolerances.split_s)
+    ]
+    hit_cover = _Cover([widen(piece) for outcome, piece in outcomes if outcome == "found"], duration_s)
+    for alarm in merged_alarms:
+        outcomes.append(("false alarm" if hit_cover.first_overlap_s(alarm) is None else "true alarm", alarm))
+    n_with = Counter(outcome for outcome, _ in outcomes)
 
     # Unmerged, or a false alarm a minute earlier would pass for an early detection.
     onset_cover = _Cover(alarms, duration_s)
     firsts_s = ((onset_cover.first_overlap_s(widen(seizure)), seizure[0]) for seizure in seizures)
     return EventCounts(
-        hits=len(hits),
-        misses=len(targets) - len(hits),
-        false_alarms=sum(hit_cover.first_overlap_s(alarm) is None for alarm in merged_alarms),
+        hits=n_with["found"],
+        misses=n_with["missed"],
+        false_alarms=n_with["false alarm"],
+        outcomes=tuple(outcomes),
         duration_s=sum(stop - start for start, stop in cut([(0, duration_s)], ignored)),
         delays_s=tuple(first_s - onset_s for first_s, onset_s in firsts_s if first_s is not None),
     )

@@ -1,12 +1,13 @@
 """From recordings to one set of figures: counts add up within a subject, and subjects are averaged."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from statistics import fmean, median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from ictal.events.clock import DAY_S, HOUR_S
 from ictal.events.continuity import join_files, link_seizures, order_by_start, seconds_between
 from ictal.events.event import Event, covered_seconds, of_kind
-from ictal.scoring.events import SZCORE, EventCounts, Tolerances, count_events, ratio
+from ictal.scoring.events import SZCORE, EventCounts, Outcome, Tolerances, count_events, ratio
 from ictal.scoring.windows import Roc, roc
 
 if TYPE_CHECKING:
@@ -57,6 +58,16 @@ class Comparison:
     start: datetime | None = None
 
 
+class Match(NamedTuple):
+    """A seizure or an alarm as it was counted, after joining and splitting, in the file where it begins."""
+
+    subject: str
+    file: str
+    onset_s: float
+    duration_s: float
+    outcome: Outcome
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scores:
     """How well a detector did. Fractions run from 0 to 1, and an undefined figure is None.
@@ -73,6 +84,8 @@ class Scores:
         One line for each input that was missing or could not be read.
     comparisons : tuple of Comparison
         What was scored.
+    matches : tuple of Match
+        Each seizure that was found or missed, and each true or false alarm.
     """
 
     mean: dict[str, float | None]
@@ -80,6 +93,7 @@ class Scores:
     subjects: list[dict[str, Any]]
     problems: tuple[str, ...]
     comparisons: tuple[Comparison, ...] = field(repr=False, compare=False)
+    matches: tuple[Match, ...] = field(repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row of counts and figures for each subject."""
@@ -110,8 +124,9 @@ def summarise(
     events, keep the fractions.
     """
     scored = map(_on_whole_seconds, comparisons) if whole_seconds and tolerances == SZCORE else comparisons
+    grouped = by_subject(scored)
     subjects: list[dict[str, Any]] = [
-        {"subject": subject, **_score_subject(own, tolerances)} for subject, own in by_subject(scored).items()
+        {"subject": subject, **_score_subject(own, tolerances)} for subject, own in grouped.items()
     ]
     return Scores(
         mean={name: fmean(values) if (values := defined(subjects, name)) else None for name in FIGURES},
@@ -119,6 +134,7 @@ def summarise(
         subjects=subjects,
         problems=tuple(problems),
         comparisons=tuple(comparisons),
+        matches=tuple(match for own in grouped.values() for match in _find_matches(own, tolerances)),
     )
 
 
@@ -186,6 +202,23 @@ def _on_whole_seconds(comparison: Comparison) -> Comparison:
 
 
 def count_subject_events(files: Sequence[Comparison], tolerances: Tolerances) -> EventCounts:
+    """Return the counts over one subject's files."""
+    return sum((counts for _, counts in _count_runs(files, tolerances)), EventCounts())
+
+
+def _find_matches(files: Sequence[Comparison], tolerances: Tolerances) -> Iterator[Match]:
+    for run, counts in _count_runs(files, tolerances):
+        offsets_s = [0.0, *(seconds_between(run[0], file) for file in run[1:])]
+        for outcome, (start_s, stop_s) in sorted(counts.outcomes, key=lambda pair: pair[1]):
+            index = bisect_right(offsets_s, start_s) - 1
+            yield Match(
+                run[index].subject, run[index].name, start_s - offsets_s[index], stop_s - start_s, outcome
+            )
+
+
+def _count_runs(
+    files: Sequence[Comparison], tolerances: Tolerances
+) -> Iterator[tuple[list[Comparison], EventCounts]]:
     """Count file by file, as SzCORE does, except that files which an event runs across count as one."""
     sides = [file.reference for file in files], [file.found for file in files]
     crossed_into = {part.file for side in sides for parts in link_seizures(files, side) for part in parts[1:]}
@@ -194,15 +227,14 @@ def count_subject_events(files: Sequence[Comparison], tolerances: Tolerances) ->
         if index not in crossed_into:
             runs.append([])
         runs[-1].append(files[index])
-    counts = EventCounts()
     for run in runs:
         reference, found = (
             join_files(run, [getattr(file, side) for file in run]) for side in ("reference", "found")
         )
         duration_s = run[-1].duration_s + (seconds_between(run[0], run[-1]) if len(run) > 1 else 0)
         pauses_s = duration_s - sum(file.duration_s for file in run)
-        counts += count_events(reference, found, duration_s, tolerances) + EventCounts(duration_s=-pauses_s)
-    return counts
+        counts = count_events(reference, found, duration_s, tolerances)
+        yield run, replace(counts, duration_s=counts.duration_s - pauses_s)
 
 
 def _score_subject(comparisons: Sequence[Comparison], tolerances: Tolerances) -> dict[str, float | None]:
