@@ -21,8 +21,7 @@ from ictal.recipes.default_rows import (
 )
 from ictal.recipes.recipe import Recipe, TrainingRows, logit
 
-# Mostly ahead, since a seizure is marked from its first faint change, some seconds before it is plain.
-_SMOOTHING_S = (1, 4)
+_MAX_SMOOTHING_S = 30
 _TOP_SHARE = 0.6
 _HIDDEN_SHARE = 0.25
 
@@ -42,12 +41,16 @@ class Default(Recipe):
         quicker to make, and hold no amplitude.
     top_channels : int, default=3
         How many of the highest channels make 60 % of a second's score. The mean of all makes the rest.
+    smoothing_s : int, default=6
+        How many seconds' log-odds are averaged. Under 6, features are averaged over fewer seconds too.
+        Training lowers it if the labelled seizures are brief.
     """
 
     gamma: float = 2.0
     amplitude: bool = True
     short_rows: bool = False
     top_channels: int = 3
+    smoothing_s: int = 6
 
     name = "default"
     rate_hz = RATE_HZ
@@ -56,11 +59,18 @@ class Default(Recipe):
     mines = True
     uses_rhythm_features = True
     row_context_s = (BACKGROUND_HISTORY_S, AHEAD_S)
-    smoothing_context_s = _SMOOTHING_S
 
     def __post_init__(self) -> None:
         if self.top_channels < 1:
             raise OptionError(f"Option top_channels must be 1 or more; got {self.top_channels}.")
+        if not 1 <= self.smoothing_s <= _MAX_SMOOTHING_S:
+            raise OptionError(f"Option smoothing_s must be 1 to {_MAX_SMOOTHING_S}; got {self.smoothing_s}.")
+
+    @property
+    def smoothing_context_s(self) -> tuple[int, int]:
+        # Mostly ahead, since a seizure is marked from its first faint change, seconds before it is plain.
+        after_s = min(AHEAD_S, max(self.smoothing_s - 2, self.smoothing_s // 2))
+        return self.smoothing_s - 1 - after_s, after_s
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -83,7 +93,9 @@ class Default(Recipe):
         background: Background | None = None,
     ) -> Rows:
         start, stop = int(wanted[0]), int(wanted[-1]) + 1
-        rows = np.concatenate(row_parts(self.parts, features, first_s, (start, stop), channels, background)).T
+        near_s = self.smoothing_context_s[1]
+        parts = row_parts(self.parts, features, first_s, (start, stop), channels, background, near_s)
+        rows = np.concatenate(parts).T
         return rows if len(wanted) == stop - start else rows[wanted - start]
 
     def fit(self, training: TrainingRows, *, seed: int, n_threads: int) -> Step:
@@ -122,7 +134,7 @@ class Default(Recipe):
 
     def log_odds(self, probabilities: NDArray[np.float64]) -> Rows:
         pooled = pool_channels(logit(probabilities).astype(np.float32), self.top_channels, _TOP_SHARE)
-        before_s, after_s = _SMOOTHING_S
+        before_s, after_s = self.smoothing_context_s
         own = slice(before_s, len(pooled) - after_s)
         smooth = SlidingWindow(pooled, ~np.isnan(pooled), own.start, own.stop).mean(-before_s, after_s)
         return np.where(np.isnan(pooled[own]), np.nan, smooth)

@@ -62,8 +62,12 @@ def row_parts(
     span: tuple[int, int],
     channels: Sequence[str],
     background: Background | None = None,
+    near_s: int = AHEAD_S,
 ) -> list[Series]:
-    """Return the named parts of the rows of the indices in `span`: (n_columns, n_channels, n_seconds)."""
+    """Return the named parts of the rows of the indices in `span`: (n_columns, n_channels, n_seconds).
+
+    What a channel shows now is its average over `near_s` seconds on each side.
+    """
     start, stop = span
     series = np.ascontiguousarray(features[start - _BEHIND_S : stop + AHEAD_S].T)
     judged, own = ~np.isnan(series[0]), (_BEHIND_S, _BEHIND_S + stop - start)
@@ -71,7 +75,8 @@ def row_parts(
     def average(values: Series, first_s: int) -> Series:
         return SlidingWindow(values, ~np.isnan(values[0]), *own).mean(first_s, AHEAD_S)
 
-    near, summary = average(series, -AHEAD_S), SlidingWindow(series[_SUMMARY], judged, *own)
+    near = SlidingWindow(series, judged, *own).mean(-near_s, near_s)
+    summary = SlidingWindow(series[_SUMMARY], judged, *own)
     past = background or Background(features, first_s, first_s + start, first_s + stop)
     # A seizure raises the levels, so a low quantile of them resists a long one better than the median does.
     usual = np.concatenate([past.quantile(0.3, _LEVELS), past.quantile(0.5, _SHAPES)])

@@ -96,8 +96,10 @@ class Recipe(ABC):
     row_context_s: ClassVar[tuple[int, int]] = (0, 0)
     """Seconds of features before and after a second that `rows` reads."""
 
-    smoothing_context_s: ClassVar[tuple[int, int]] = (0, 0)
-    """Seconds of scores before and after a second that `log_odds` reads."""
+    @property
+    def smoothing_context_s(self) -> tuple[int, int]:
+        """Seconds of scores before and after a second that `log_odds` reads."""
+        return 0, 0
 
     @property
     def history_s(self) -> int:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ from ictal.parallel import Progress, map_threads
 from ictal.training.feature_store import StoredFeatures, hide_other_files
 from ictal.training.linking import link
 from ictal.training.sampling import SEIZURE, UNUSED, draw_sample, label_excerpt
-from ictal.training.tuning import HeldOut, calibrate, choose_rule
+from ictal.training.tuning import HeldOut, TimeScale, calibrate, choose_rule
 
 _N_PROBES = 8
 _FIRST_PASS_ROWS = 40_000
@@ -37,7 +37,12 @@ class Fit:
 
 
 def fit_detector(
-    stored: Sequence[StoredFeatures], *, seed: int = 0, n_threads: int = 1, progress: Progress | None = None
+    stored: Sequence[StoredFeatures],
+    *,
+    time_scale: TimeScale | None = None,
+    seed: int = 0,
+    n_threads: int = 1,
+    progress: Progress | None = None,
 ) -> Detector:
     """Train a detector, whose probabilities suit EEG with as much seizure as `stored` has.
 
@@ -46,10 +51,9 @@ def fit_detector(
     TrainingError
         If there is no seizure, or no background, to learn from.
     """
-    n_seizure = n_used = 0
-    for roles in map(label_excerpt, hide_other_files(stored)):
-        n_seizure += int((roles == SEIZURE).sum())
-        n_used += int((roles != UNUSED).sum())
+    roles = [label_excerpt(part) for part in hide_other_files(stored)]
+    n_seizure = sum(int((own == SEIZURE).sum()) for own in roles)
+    n_used = sum(int((own != UNUSED).sum()) for own in roles)
     if n_seizure in (0, n_used):
         lacking = "background" if n_seizure else "seizure"
         raise TrainingError(
@@ -57,16 +61,18 @@ def fit_detector(
             "Training needs both seizure and background."
         )
     prevalence = n_seizure / n_used
+    recipe, timing = (time_scale or TimeScale()).fit(stored[0].recipe, roles)
+    stored = [replace(part, recipe=recipe) for part in stored]
     fit = cross_fit(stored, seed=seed, n_threads=n_threads, progress=progress)
     held_out = [scores for _, scores in fit.held_out]
     classes = {bool(found) for part in held_out for found in np.unique(part.roles[part.usable] == SEIZURE)}
     if len(classes) == 2:
         calibration = calibrate(held_out, prevalence)
-        rule = choose_rule(held_out, calibration)
+        rule = choose_rule(held_out, calibration, timing)
     else:
         # Nothing could be held out. The classes were fitted with equal weight, so decide at even odds.
         calibration = Calibration(slope=1.0, intercept=math.log(prevalence / (1 - prevalence)))
-        rule = EventRule(threshold=prevalence)
+        rule = replace(timing, threshold=prevalence)
     return assemble(stored, fit, calibration, rule)
 
 

@@ -1,7 +1,12 @@
-"""Setting the calibration and the threshold from scores that the model was not fitted on."""
+"""Setting how scores become events.
 
+The time scale comes from the labels. The calibration and the threshold come from scores that the model was
+not fitted on.
+"""
+
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,8 +14,11 @@ from numpy.typing import NDArray
 
 from ictal.detection.prediction import Calibration
 from ictal.detection.tracking import EventRule, find_events
+from ictal.errors import OptionError
 from ictal.events.event import Event, covered_seconds
-from ictal.scoring.events import count_events
+from ictal.recipes.default import Default
+from ictal.recipes.recipe import Recipe
+from ictal.scoring.events import SZCORE, Tolerances, count_events
 from ictal.training.sampling import SEIZURE, UNUSED
 
 # Separable or meaningless scores would otherwise send the slope to infinity or zero.
@@ -18,6 +26,45 @@ _SLOPE_BOUNDS = (0.5, 2.0)
 _N_BINS = 512
 _N_THRESHOLDS = 25
 _EDGE_ODDS = (1.0, 0.2)
+_USUAL = EventRule(threshold=0.5)
+# Most seizures end by themselves within a minute, and the background has hardly moved by then.
+HOLD_AFTER_S = 60
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TimeScale:
+    """The shortest event to report, and the shortest gap between two. None takes it from the labels."""
+
+    min_s: float | None = None
+    gap_s: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, seconds in (("--min-s (min_s=)", self.min_s), ("--gap-s (gap_s=)", self.gap_s)):
+            if seconds is not None and not 0 <= seconds < math.inf:
+                raise OptionError(f"{name} must be finite and not negative, got {seconds}.")
+
+    def fit(self, recipe: Recipe, roles: Sequence[NDArray[np.int8]]) -> tuple[Recipe, EventRule]:
+        """Return the recipe with its smoothing, and a rule with its times, for the seizures in `roles`.
+
+        It takes half of the shorter seizures' length and of the shorter gaps, as detections are never exact.
+        """
+        # A second that can't be used does not cut a seizure in two.
+        marks = (own[own != UNUSED] == SEIZURE for own in roles)
+        edges = [np.flatnonzero(np.diff(own, prepend=False, append=False)) for own in marks]
+        durations_s = np.concatenate([np.diff(own)[::2] for own in edges])
+        gaps_s = np.concatenate([np.diff(own)[1::2] for own in edges])
+        min_s = self.min_s
+        if min_s is None:
+            min_s = float(np.clip(np.quantile(durations_s, 0.25) // 2, 1, _USUAL.min_s))
+        gap_s = self.gap_s
+        if gap_s is None:
+            # A pause that is longer than the seizures themselves lies between two of them.
+            short_gap_s = np.quantile(gaps_s, 0.1) // 2 if len(gaps_s) else math.inf
+            gap_s = float(np.clip(min(short_gap_s, np.median(durations_s)), 1, _USUAL.merge_s))
+        if isinstance(recipe, Default) and min_s < _USUAL.min_s:
+            recipe = replace(recipe, smoothing_s=min(recipe.smoothing_s, max(1, int(min_s))))
+        hold_after_s = HOLD_AFTER_S if recipe.uses_rhythm_features else None
+        return recipe, replace(_USUAL, min_s=min_s, merge_s=gap_s, hold_after_s=hold_after_s)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,8 +104,8 @@ def calibrate(held_out: Sequence[HeldOut], prevalence: float) -> Calibration:
     return Calibration(slope=float(slope), intercept=float(intercept + np.log(prevalence / (1 - prevalence))))
 
 
-def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration) -> EventRule:
-    """Return the rule with the best sum of event F1 and per-second F1.
+def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration, timing: EventRule) -> EventRule:
+    """Return `timing` with the thresholds that give the best sum of event F1 and per-second F1.
 
     Event F1 alone forgives an alarm that stays on, and per-second F1 alone ignores short seizures.
     """
@@ -74,17 +121,22 @@ def choose_rule(held_out: Sequence[HeldOut], calibration: Calibration) -> EventR
     levels = np.linspace(min(lowest, highest), max(lowest, highest), _N_THRESHOLDS, dtype=np.float32)
     rules = [
         [
-            EventRule(threshold=float(threshold), edge_odds=edge_odds)
+            replace(timing, threshold=float(threshold), edge_odds=edge_odds)
             for threshold in calibration.probabilities(levels)
         ]
         for edge_odds in _EDGE_ODDS
     ]
 
+    # SzCORE's tolerances would count a cluster of brief events as one.
+    tolerances = SZCORE
+    if timing.min_s < _USUAL.min_s:
+        tolerances = Tolerances(before_s=timing.min_s, after_s=timing.min_s, merge_s=timing.merge_s)
+
     def merit(rule: EventRule) -> float:
         found = find_events(scores, rule)
         covered = covered_seconds(found, len(scores)) & usable
         per_second_f1 = 2 * (covered & truth).sum() / (covered.sum() + truth.sum())
-        return float((count_events(reference, found, len(scores)).f1 or 0) + per_second_f1)
+        return float((count_events(reference, found, len(scores), tolerances).f1 or 0) + per_second_f1)
 
     merits = np.array([[merit(rule) for rule in row] for row in rules])
     # The middle of a plateau holds up better on new data than its edge, or than a lone peak.
