@@ -31,6 +31,7 @@ from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.summary import FIGURES, bootstrap_interval, defined, summarise
 from ictal.training.planning import store_study
 from ictal.training.train import require_labelled
+from ictal.training.tuning import TimeScale
 
 _FILES = (
     "summary.json",
@@ -56,6 +57,8 @@ def evaluate(
     recipe: Any = "default",
     options: Mapping[str, object] | None = None,
     channels: Sequence[str] | None = None,
+    min_s: float | None = None,
+    gap_s: float | None = None,
     before_s: float = SZCORE.before_s,
     after_s: float = SZCORE.after_s,
     merge_s: float = SZCORE.merge_s,
@@ -85,7 +88,7 @@ def evaluate(
     recipe : str, classifier or detector, default="default"
         A recipe's name; any scikit-learn classifier, which gets the default recipe's rows; or an object with
         `fit(study)`, and `predict_proba(recording)` that gives a probability for each second.
-    options, channels, seed, jobs, cluster
+    options, channels, min_s, gap_s, seed, jobs, cluster
         As in `ictal.train`.
     progress : callable, optional
         Told the name of a stage, how many of its jobs are done, and how many there are.
@@ -107,6 +110,7 @@ def evaluate(
     """
     division = Split(kind=split, folds=folds, step_hours=step_hours, first_hours=first_hours)
     tolerances = Tolerances(before_s=before_s, after_s=after_s, merge_s=merge_s, split_s=split_s)
+    time_scale = TimeScale(min_s=min_s, gap_s=gap_s)
     if seed < 0:
         raise OptionError(f"seed must not be negative, got {seed}.")
     method = _method(recipe, options)
@@ -124,13 +128,20 @@ def evaluate(
             problems += failures
             require_labelled(stored, problems)
             divided = division.divide(stored)
-            fit = partial(fit_and_detect_stored, seed=seed, n_threads=workers.threads_per_job(len(divided)))
+            fit = partial(
+                fit_and_detect_stored,
+                time_scale=time_scale,
+                seed=seed,
+                n_threads=workers.threads_per_job(len(divided)),
+            )
             tested, reports = run_folds(divided, fit, workers)
     else:
         require_labelled(whole := [Excerpt.of(record) for record in study.labelled], problems)
         # Nothing says that a user's detector can run on several threads.
         tested, reports = run_folds(
-            division.divide(whole), partial(fit_and_detect, method), replace(workers, jobs=1)
+            division.divide(whole),
+            partial(fit_and_detect, method, time_scale=time_scale),
+            replace(workers, jobs=1),
         )
     if not tested:
         reasons = [f"{fold.name}: {fold.skipped}" for fold in reports]
@@ -153,6 +164,7 @@ def evaluate(
             "recipe": recipe if isinstance(recipe, str) else type(recipe).__name__,
             "options": asdict(method) if isinstance(recipe, str) and isinstance(method, Recipe) else {},
             "channels": channels,
+            **asdict(time_scale),
             "seed": seed,
             # JSON has no infinity.
             "tolerances": {name: None if math.isinf(s) else s for name, s in asdict(tolerances).items()},

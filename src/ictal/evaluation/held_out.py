@@ -24,6 +24,7 @@ from ictal.scoring.events import Tolerances
 from ictal.scoring.summary import Comparison, Scores, by_subject, count_subject_events
 from ictal.training.feature_store import StoredFeatures, detect_stored
 from ictal.training.fitting import fit_detector
+from ictal.training.tuning import TimeScale
 
 type Method[Part] = Callable[[Sequence[Part], Sequence[Part]], tuple[EventRule, list[Detection]]]
 """Trains on the first excerpts, and detects in each of the second."""
@@ -106,10 +107,15 @@ def _run_fold[Part: Excerpt](fold: Fold[Part], *, method: Method[Part]) -> list[
 
 
 def fit_and_detect_stored(
-    train: Sequence[StoredFeatures], test: Sequence[StoredFeatures], *, seed: int, n_threads: int
+    train: Sequence[StoredFeatures],
+    test: Sequence[StoredFeatures],
+    *,
+    time_scale: TimeScale,
+    seed: int,
+    n_threads: int,
 ) -> tuple[EventRule, list[Detection]]:
     """Train the stored features' own recipe, and test it."""
-    detector = fit_detector(train, seed=seed, n_threads=n_threads)
+    detector = fit_detector(train, time_scale=time_scale, seed=seed, n_threads=n_threads)
     return detector.rule, [detect_stored(detector, one) for one in test]
 
 

@@ -17,6 +17,7 @@ from ictal.models.step import Rows, Step
 from ictal.recipes.default import Default
 from ictal.recipes.recipe import TrainingRows
 from ictal.recordings.recording import Recording
+from ictal.training.tuning import TimeScale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,12 +76,14 @@ class OwnDetector(Protocol):
 
 
 def fit_and_detect(
-    unfitted: OwnDetector, train: Sequence[Excerpt], test: Sequence[Excerpt]
+    unfitted: OwnDetector, train: Sequence[Excerpt], test: Sequence[Excerpt], *, time_scale: TimeScale
 ) -> tuple[EventRule, list[Detection]]:
     """Fit a copy of the detector, so that no fold inherits anything from another, and test it."""
     detector = deepcopy(unfitted)
     detector.fit(Study(excerpt.cropped() for excerpt in train))
-    rule = EventRule(threshold=getattr(detector, "threshold", 0.5))
+    times_s = {"min_s": time_scale.min_s, "merge_s": time_scale.gap_s}
+    given: dict[str, Any] = {name: seconds for name, seconds in times_s.items() if seconds is not None}
+    rule = EventRule(threshold=getattr(detector, "threshold", 0.5), **given)
     return rule, [_detect(detector, rule, excerpt) for excerpt in test]
 
 

@@ -18,6 +18,7 @@ from ictal.recipes.recipe import Recipe
 from ictal.training.feature_store import StoredFeatures
 from ictal.training.fitting import fit_detector
 from ictal.training.planning import store_study
+from ictal.training.tuning import TimeScale
 
 
 def train(
@@ -26,6 +27,8 @@ def train(
     recipe: str = "default",
     options: Mapping[str, object] | None = None,
     channels: Sequence[str] | None = None,
+    min_s: float | None = None,
+    gap_s: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -42,18 +45,27 @@ def train(
         The recipe's options.
     channels : sequence of str, optional
         The default is the scalp montage, or where there is none, every EEG channel.
+    min_s, gap_s : float, optional
+        The shortest event to report, and the shortest gap between two events. By default they follow the
+        labels, up to 5 s and 10 s. With a `min_s` under 5 s, scores are smoothed less too.
     seed : int, default=0
     jobs : int, optional
         Threads; the default is all cores. The result does not depend on it.
     cluster : str, optional
         The address of a Dask scheduler.
     """
+    time_scale = TimeScale(min_s=min_s, gap_s=gap_s)
     study = read_study(data, **reading)
     for record in study.unlabelled:
         warnings.warn(f"{record.path} has no labels, and is left out.", IctalWarning, stacklevel=2)
     workers = Workers(jobs=jobs, cluster=cluster)
     ((_, detector),) = train_models(
-        study, get_recipe(recipe, options), channels=channels, seed=seed, workers=workers
+        study,
+        get_recipe(recipe, options),
+        channels=channels,
+        time_scale=time_scale,
+        seed=seed,
+        workers=workers,
     )
     return detector
 
@@ -64,6 +76,7 @@ def train_models(
     *,
     per_subject: bool = False,
     channels: Sequence[str] | None,
+    time_scale: TimeScale | None = None,
     seed: int,
     workers: Workers,
     scratch: Path | None = None,
@@ -78,7 +91,9 @@ def train_models(
         groups = defaultdict(list)
         for part in stored:
             groups[part.subject if per_subject else ""].append(part)
-        job = partial(_fit_or_explain, seed=seed, n_threads=workers.threads_per_job(len(groups)))
+        job = partial(
+            _fit_or_explain, time_scale=time_scale, seed=seed, n_threads=workers.threads_per_job(len(groups))
+        )
         if len(groups) == 1 and not workers.cluster:
             # On this thread, Ctrl-C stops the fit at once.
             results = iter([job(stored, progress=workers.progress)])
