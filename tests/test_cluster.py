@@ -211,3 +211,11 @@ def test_commands_write_what_they_write_locally_though_a_worker_dies(
     assert len(cluster.workers) == 1
     assert len(local) > 20
     assert remote == local
+
+
+def test_the_manuals_one_machine_cluster_listens_only_on_that_machine():
+    page = (Path(__file__).parents[1] / "docs/cluster.md").read_text(encoding="utf-8")
+    lines = [line for line in page.splitlines() if line.startswith("dask ")]
+
+    assert len(lines) == 2
+    assert all("--host 127.0.0.1" in line and "--dashboard-address 127.0.0.1:" in line for line in lines)

@@ -41,7 +41,7 @@ TERMS = {
         "naive Bayes": "A classifier that treats each of those numbers as independent evidence.",
         "GMM": "Gaussian mixture model: a classifier that models each class as a few bell-shaped clusters.",
         "genetic kNN": "A vote of the three nearest training cases, on features chosen by a genetic search.",
-        "PC, MC, FA": "The shares of epochs that were given the right risk level, one too low, one too high.",
+        "PC, MC, FA": "The shares of epochs that were given the right risk level, a lower and a higher one.",
         "performance index": "(PC − MC − FA) / PC. It is negative when errors outnumber right answers.",
         "time delay": "The paper's formula 2 PC + 6 MC, in seconds. It is not a measured delay.",
         "quality value": "10 / ((FA + 0.2) × time delay). It is 25 when every epoch is right.",

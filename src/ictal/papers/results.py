@@ -157,11 +157,11 @@ class Reproduction:
 
     def _write_files(self, out: Path) -> None:
         notices = [*filter(None, [self.stand_in]), *(f"Left out: {problem}" for problem in self.problems)]
-        blocks: list[Block] = [Paragraph(str(self)), *(Paragraph(text, is_notice=True) for text in notices)]
+        blocks: list[Block] = [Paragraph(f"{self} The last section explains the terms.")]
+        blocks += [Paragraph(text, is_notice=True) for text in notices]
         blocks += [Heading("Why the figures differ"), *map(Paragraph, self.reasons)]
         blocks += [Heading("Data and classes"), Paragraph(self.data)]
-        blocks += [Table(("class", "holds"), list(self.classes.items())), Heading("Terms")]
-        blocks += [Table(("term", "means"), list((COMMON_TERMS | TERMS[self.paper]).items()))]
+        blocks += [Table(("class", "holds"), list(self.classes.items()))]
         for name, table in self.tables.items():
             rows = [list(map(_as_text, row)) for row in table.rows]
             write_text(out / f"{name}.tsv", format_table(table.header, rows, delimiter="\t"))
@@ -169,6 +169,8 @@ class Reproduction:
         for name, picture in self.figures.items():
             save_figure(picture.figure, out / f"{name}.png")
         blocks += [Heading("Figures"), *self.figures.values()]
+        terms = Table(("term", "means"), list((COMMON_TERMS | TERMS[self.paper]).items()))
+        blocks += [Heading("Terms"), terms]
         write_text(out / "report.html", render_page(self.title, blocks))
         write_text(out / "summary.json", json.dumps(self.summary(), indent=2, allow_nan=False) + "\n")
 
