@@ -88,7 +88,7 @@ class Stay:
             timeline.records, link_records(timeline.records, history_s(general)), strict=True
         ):
             try:
-                montage = _choose_montage(general, record, record.channels or as_names(channels))
+                montage = choose_montage(general, record, as_names(channels))
                 self._scans.append(Scan(record, source, general, montage))
             except RecordingError as error:
                 self._refused.append((record, error))
@@ -107,9 +107,7 @@ class Stay:
     def problems(self) -> list[str]:
         """A line for each recording that has turned out to be unusable."""
         errors = [*self._refused, *((scan.record, scan.error) for scan in self._scans if scan.error)]
-        return [
-            str(error) if one.path.name in str(error) else f"{one.name}: {error}" for one, error in errors
-        ]
+        return [record.explain(error) for record, error in errors]
 
     def prepare(self, progress: Callable[[int, int], None] | None = None) -> None:
         """Run the general stages over every recording, once. `progress` is told seconds done, and in all."""
@@ -220,7 +218,9 @@ class Stay:
         log_odds[max(0, math.floor(event.onset_s - margin_s)) : math.ceil(event.end_s + margin_s)] = -np.inf
 
 
-def _choose_montage(detector: Detector, record: Record, chosen: Sequence[str] | None) -> Montage:
+def choose_montage(detector: Detector, record: Record, channels: Sequence[str] | None) -> Montage:
+    """Return the signals of a record on which a general model is adapted."""
+    chosen = record.channels or channels
     try:
         montage = detector.montage(record.recording.channels, chosen)
     except ChannelError:

@@ -4,9 +4,10 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from ictal.adaptation.examples import POST_ICTAL_S
 from ictal.datasets.excerpts import Excerpt
 from ictal.datasets.study import name_order
 from ictal.errors import IctalWarning, OptionError, TrainingError
@@ -159,42 +160,84 @@ def _by_record[Part: Excerpt](subject: str, excerpts: Sequence[Part], n_folds: i
     return _deal(groups, n_folds, f"{subject}, ")
 
 
-def _by_time[Part: Excerpt](excerpts: Sequence[Part], split: Split) -> list[Fold[Part]]:
-    """Lay a subject's recordings end to end, and test each step on a model of all that came before it."""
-    subject = excerpts[0].subject
-    ordered, is_dated = _in_time_order(excerpts)
-    if not is_dated:
-        message = f"{subject}: start dates are missing or overlap, so recordings are taken in order of name."
-        warnings.warn(message, IctalWarning, stacklevel=2)
-    *offsets_s, total_s = accumulate((one.n_seconds for one in ordered), initial=0)
-    seizures = [
-        (offsets_s[first.file] + first.event.onset_s, offsets_s[last.file] + last.event.end_s)
-        for parts in link_seizures(ordered, [one.events for one in ordered])
-        for first, last in [(parts[0], parts[-1])]
-    ]
-    seizures = merge(seizures, 0)
+class _EndToEnd[Part: Excerpt]:
+    """One subject's recordings laid end to end, with the (start_s, stop_s) of each whole seizure."""
 
-    def between(first_s: int, stop_s: int) -> Iterator[Part]:
-        for one, offset_s in zip(ordered, offsets_s, strict=True):
+    def __init__(self, excerpts: Sequence[Part]) -> None:
+        self.subject = excerpts[0].subject
+        self.ordered, is_dated = _in_time_order(excerpts)
+        if not is_dated:
+            message = "start dates are missing or overlap, so recordings are taken in order of name."
+            warnings.warn(f"{self.subject}: {message}", IctalWarning, stacklevel=2)
+        *offsets_s, self.total_s = accumulate((one.n_seconds for one in self.ordered), initial=0)
+        self.offsets_s = offsets_s
+        seizures = [
+            (offsets_s[first.file] + first.event.onset_s, offsets_s[last.file] + last.event.end_s)
+            for parts in link_seizures(self.ordered, [one.events for one in self.ordered])
+            for first, last in [(parts[0], parts[-1])]
+        ]
+        self.seizures = merge(seizures, 0)
+
+    def fold(self, name: str, start_s: int, stop_s: int) -> Fold[Part]:
+        """Test on these seconds, and train on all before them but copies of what is tested."""
+        test = tuple(self._between(start_s, stop_s))
+        holders = defaultdict(set)
+        for one in test:
+            holders[one.fingerprint].add(one.source.name)
+        train = (one for one in self._between(0, start_s) if holders[one.fingerprint] <= {one.source.name})
+        return Fold(name=name, train=tuple(train), test=test)
+
+    def skip(self, reason: str) -> Fold[Part]:
+        return Fold(name=self.subject, train=(), test=tuple(self.ordered), skipped=reason)
+
+    def _between(self, first_s: int, stop_s: int) -> Iterator[Part]:
+        for one, offset_s in zip(self.ordered, self.offsets_s, strict=True):
             first, stop = max(0, first_s - offset_s), min(one.n_seconds, stop_s - offset_s)
             if first < stop:
                 yield one.excerpt(first, stop)
+
+
+def after_first_seizures[Part: Excerpt](excerpts: Sequence[Part], n_seizures: int) -> list[Fold[Part]]:
+    """Return a fold for each subject, which trains up to a minute after their first seizures."""
+    _warn_of_copies(excerpts)
+    folds = []
+    for subject, own in _of_each_subject(excerpts):
+        stay = _EndToEnd(own)
+        if len(stay.seizures) < n_seizures:
+            folds.append(
+                stay.skip(f"Labelled seizures: {len(stay.seizures)}, of the {n_seizures} to adapt to.")
+            )
+            continue
+        end_s = min(stay.seizures[n_seizures - 1][1], stay.total_s)
+        file_end_s = next(at_s for at_s in (*stay.offsets_s, stay.total_s) if at_s >= end_s)
+        halfway_s = [(end_s + start_s) / 2 for start_s, _ in stay.seizures[n_seizures:][:1]]
+        line_s = math.floor(min(end_s + POST_ICTAL_S, file_end_s, *halfway_s) + 0.5)
+        fold = stay.fold(subject, line_s, stay.total_s)
+        folds.append(
+            fold if fold.test else stay.skip("No time is left after the seizures that it adapts to.")
+        )
+    return folds
+
+
+def _by_time[Part: Excerpt](excerpts: Sequence[Part], split: Split) -> list[Fold[Part]]:
+    """Test each step of a subject's time on a model of all that came before it."""
+    stay = _EndToEnd(excerpts)
+    subject, seizures, total_s = stay.subject, stay.seizures, stay.total_s
 
     def clear_of_seizures(cut_s: float) -> int:
         second = math.ceil(cut_s)
         inside = (math.ceil(stop_s) for start_s, stop_s in seizures if start_s < second < stop_s)
         return min(total_s, next(inside, second))
 
-    whole = Fold(name=subject, train=(), test=tuple(ordered))
     if len(seizures) < _LEAST_SEIZURES:
         reason = f"A split by time needs {_LEAST_SEIZURES} seizures, and there are {len(seizures)}."
-        return [replace(whole, skipped=reason)]
+        return [stay.skip(reason)]
     usual_s = _FIRST_HOURS * HOUR_S if total_s >= (_FIRST_HOURS + 1) * HOUR_S else total_s / 2
     first_s = split.first_hours * HOUR_S if split.first_hours else usual_s
     cuts_s = [clear_of_seizures(max(first_s, seizures[0][1]))]
     left_s = total_s - cuts_s[0]
     if not left_s:
-        return [replace(whole, skipped="No time is left after the first training span. Lower --first-hours.")]
+        return [stay.skip("No time is left after the first training span. Lower --first-hours.")]
     if split.step_hours:
         step_s = split.step_hours * HOUR_S
     else:
@@ -205,12 +248,5 @@ def _by_time[Part: Excerpt](excerpts: Sequence[Part], split: Split) -> list[Fold
             f"{subject} would need {n_steps:,} models; the limit is {MAX_TIME_FOLDS:,}. Take longer steps."
         )
     cuts_s += sorted({clear_of_seizures(cuts_s[0] + step * step_s) for step in range(1, n_steps)} | {total_s})
-    folds = []
-    for number, (start_s, stop_s) in enumerate(pairwise(cuts_s), start=1):
-        test = tuple(between(start_s, stop_s))
-        holders = defaultdict(set)
-        for one in test:
-            holders[one.fingerprint].add(one.source.name)
-        train = tuple(one for one in between(0, start_s) if holders[one.fingerprint] <= {one.source.name})
-        folds.append(Fold(name=f"{subject}, step {number}", train=train, test=test))
-    return folds
+    steps = enumerate(pairwise(cuts_s), start=1)
+    return [stay.fold(f"{subject}, step {number}", *span_s) for number, span_s in steps]

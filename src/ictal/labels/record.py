@@ -49,3 +49,7 @@ class Record:
     @property
     def is_labelled(self) -> bool:
         return bool(self.label_source)
+
+    def explain(self, error: Exception) -> str:
+        """Return an error's message, with this record's name if it does not give the file's."""
+        return str(error) if self.path.name in str(error) else f"{self.name}: {error}"

@@ -78,7 +78,7 @@ def _plan(
                 recording.read_samples(indices, 0, 1)
             plans.append(_Plan(record, source, montage, any_scalp))
         except RecordingError as error:
-            problems.append(_explain(record, error))
+            problems.append(record.explain(error))
     _require_named_channels([plan for plan in plans if not plan.record.channels], channels or ())
     if recipe.layout != "per_channel":
         plans = _with_common_channels(plans, recipe)
@@ -141,8 +141,4 @@ def _store_or_explain(
             n_threads=n_threads,
         )
     except RecordingError as error:
-        return _explain(plan.record, error)
-
-
-def _explain(record: Record, error: RecordingError) -> str:
-    return str(error) if record.path.name in str(error) else f"{record.name}: {error}"
+        return plan.record.explain(error)
