@@ -2,6 +2,7 @@
 
 import warnings
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 import pytest
@@ -110,3 +111,32 @@ def random_events():
         return events
 
     return draw
+
+
+@pytest.fixture(scope="session")
+def make_eeg():
+    """Brown noise at 128 Hz, with sine bursts of (onset_s, duration_s, hz, channel indices, amplitude_uv)."""
+
+    @cache
+    def noise(seed, n_channels, duration_s):
+        rng = np.random.default_rng(seed)
+        hz = np.fft.rfftfreq(duration_s * 128, 1 / 128)
+        spectrum = np.fft.rfft(rng.normal(size=(n_channels, duration_s * 128))) / np.hypot(hz, 2)
+        signal = np.fft.irfft(spectrum)
+        return 20 * signal / signal.std()
+
+    def make(
+        duration_s, bursts=(), *, seed=0, labels=("F7-T7", "T7-P7", "F8-T8", "T8-P8"), name="night", **details
+    ):
+        signal_uv = noise(seed, len(labels), duration_s).copy()
+        for onset_s, length_s, hz, channels, amplitude_uv in bursts:
+            time_s = np.arange(length_s * 128) / 128
+            for channel in channels:
+                signal_uv[channel, onset_s * 128 :][: len(time_s)] += amplitude_uv * np.sin(
+                    2 * np.pi * hz * time_s
+                )
+        recording = Recording.from_array(signal_uv, 128, labels, **details)
+        recording.name = name
+        return recording
+
+    return make

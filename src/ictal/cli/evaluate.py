@@ -31,6 +31,13 @@ if TYPE_CHECKING:
 @click.option(
     "--first-hours", type=float, metavar="H", help="With --split time: the first training span. [default: 5]"
 )
+@click.option(
+    "--adapt",
+    type=int,
+    metavar="N",
+    help="Adapt to each subject's first N seizures and test on what follows, beside the unadapted model.",
+)
+@options.model
 @options.study
 @options.recipe
 @options.recipe_options
@@ -39,7 +46,7 @@ if TYPE_CHECKING:
 @options.seed
 @options.jobs
 @options.cluster
-def evaluate(data: Path, out: Path, **call: Any) -> None:
+def evaluate(data: Path, out: Path, model: Path | None, **call: Any) -> None:
     """Train and test on the labelled recordings in DATA, never on the same ones at once.
 
     Everything that is learnt, the threshold included, is learnt inside each fold.
@@ -49,9 +56,9 @@ def evaluate(data: Path, out: Path, **call: Any) -> None:
     from ictal.scoring.wording import score_table
 
     def report(evaluation: Evaluation, folder: Path) -> None:
-        show_table(*score_table(evaluation))
+        show_table(*score_table(evaluation, unadapted=evaluation.unadapted))
         write_evaluation_report(evaluation, folder)
 
     with workers_with_progress(None) as workers:
-        evaluate(data, out=out, progress=workers.progress, report=report, **call)
+        evaluate(data, detector=model, out=out, progress=workers.progress, report=report, **call)
     say(f"Report: {out / 'report.html'}")

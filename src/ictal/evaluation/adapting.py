@@ -1,5 +1,6 @@
 """Adapting to each subject's first seizures, and testing on what follows beside the unadapted model."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from ictal.detection.detect import detect_continued
 from ictal.detection.detector import Detector
 from ictal.detection.result import Detection
 from ictal.detection.tracking import EventRule
-from ictal.errors import RecordingError, TrainingError
+from ictal.errors import IctalWarning, RecordingError, TrainingError
 from ictal.evaluation.held_out import Tested, run_folds
 from ictal.evaluation.result import FoldReport
 from ictal.evaluation.splits import Fold
@@ -34,6 +35,10 @@ def usable_excerpts(
             usable.append(Excerpt.of(record))
         except RecordingError as error:
             problems.append(record.explain(error))
+    if seen := {one.subject for one in usable if one.recording_hash in generals[one.subject].training_hashes}:
+        names = ", ".join(sorted(seen))
+        message = f"The model was trained on recordings of {names}, so this is no fair test of it."
+        warnings.warn(message, IctalWarning, stacklevel=3)
     return usable, problems
 
 
@@ -61,7 +66,7 @@ def _detect_after(
     n_threads: int,
 ) -> tuple[EventRule, list[Detection]]:
     subject = test[0].subject
-    general = detector = generals[subject]
+    general = detector = generals[subject].unadapted()
     if adapts:
         # A cropped record ends at the line, so not even a filter's look-ahead can reach the test data.
         detector = Stay(

@@ -13,13 +13,16 @@ from typing import Any, Unpack
 from ictal import __version__
 from ictal.datasets.excerpts import Excerpt
 from ictal.datasets.reading import Data, StudyOptions, read_study
+from ictal.datasets.study import Study
+from ictal.detection.choosing import Detectors, choose_detectors
 from ictal.detection.results import output_stem
 from ictal.detection.saving import write_event_and_score_files
 from ictal.errors import IctalWarning, OptionError, TrainingError, noting_warnings, report_failures
+from ictal.evaluation.adapting import run_adapted, usable_excerpts
 from ictal.evaluation.held_out import fit_and_detect_stored, run_folds, sweep
 from ictal.evaluation.own_methods import OwnClassifier, OwnDetector, fit_and_detect
 from ictal.evaluation.result import Evaluation
-from ictal.evaluation.splits import Split
+from ictal.evaluation.splits import Split, after_first_seizures
 from ictal.files import PathLike, write_text
 from ictal.outputs.folder import OutputFolder, distinct
 from ictal.outputs.receipts import EVENTS_SUFFIX, SCORES_SUFFIX
@@ -36,6 +39,7 @@ from ictal.training.tuning import TimeScale
 _FILES = (
     "summary.json",
     "subjects.tsv",
+    "subjects_unadapted.tsv",
     "report.html",
     "roc.png",
     "sensitivity.png",
@@ -53,6 +57,8 @@ def evaluate(
     folds: int | None = None,
     step_hours: float | None = None,
     first_hours: float | None = None,
+    adapt: int | None = None,
+    detector: Detectors = None,
     out: PathLike | None = None,
     recipe: Any = "default",
     options: Mapping[str, object] | None = None,
@@ -83,6 +89,10 @@ def evaluate(
     step_hours, first_hours : float, optional
         For "time": the length of each test step, and of the first training span (5, or half of a subject
         who has under 6 h).
+    adapt : int, optional
+        Train nothing. Adapt `detector`, by default the bundled model, to each subject's first seizures, this
+        many, and test it on what follows. The result's `unadapted` has the detector's own figures there.
+    detector : Detector or path, optional
     out : path, optional
         A folder for `summary.json`, the tables, and the held-out events and scores.
     recipe : str, classifier or detector, default="default"
@@ -114,6 +124,8 @@ def evaluate(
     if seed < 0:
         raise OptionError(f"seed must not be negative, got {seed}.")
     method = _method(recipe, options)
+    trains = (folds, step_hours, first_hours, options or None, min_s, gap_s) != (None,) * 6
+    _check_adapting(adapt, detector, trains=trains or split == "record" or recipe != "default")
     with noting_warnings(warned := list[str]()):
         study = read_study(data, **reading)
     warned += filter(None, (record.recording.discrepancy for record in study.labelled))
@@ -121,7 +133,17 @@ def evaluate(
     folder = None if out is None else OutputFolder(out, "evaluate", _FILES)
     workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
     problems = list(study.problems)
-    if isinstance(method, Recipe):
+    unadapted = None
+    if adapt is not None:
+        with noting_warnings(warned):
+            generals = choose_detectors(detector, Study(study.labelled))
+            whole, failures = usable_excerpts(study.labelled, generals, channels)
+            require_labelled(whole, problems := problems + failures)
+            tested, before, reports = run_adapted(
+                after_first_seizures(whole, adapt), generals, channels, workers
+            )
+        unadapted = summarise([one.comparison() for one in before], tolerances)
+    elif isinstance(method, Recipe):
         scratch = folder.path if folder else None
         storing = store_study(study.labelled, method, channels=channels, workers=workers, scratch=scratch)
         with noting_warnings(warned), storing as (stored, failures):
@@ -154,21 +176,25 @@ def evaluate(
             "version": __version__,
             **{
                 name: _describe(value)
-                for name, value in {"data": data, **reading}.items()
+                for name, value in {"data": data, "model": detector, **reading}.items()
                 if value is not None
             },
-            "split": split,
+            "split": split if adapt is None else "adapt",
+            "adapt": adapt,
             "folds": folds,
             "step_hours": step_hours,
             "first_hours": first_hours,
-            "recipe": recipe if isinstance(recipe, str) else type(recipe).__name__,
-            "options": asdict(method) if isinstance(recipe, str) and isinstance(method, Recipe) else {},
+            "recipe": None if adapt else recipe if isinstance(recipe, str) else type(recipe).__name__,
+            "options": asdict(method)
+            if isinstance(recipe, str) and isinstance(method, Recipe) and not adapt
+            else {},
             "channels": channels,
             **asdict(time_scale),
             "seed": seed,
             # JSON has no infinity.
             "tolerances": {name: None if math.isinf(s) else s for name, s in asdict(tolerances).items()},
         },
+        unadapted=unadapted,
         folds=tuple(reports),
         unlabelled=tuple(record.name for record in study.unlabelled),
         warnings=tuple(dict.fromkeys(warned)),
@@ -198,14 +224,30 @@ def _write_evaluation(evaluation: Evaluation, folder: Path) -> None:
     stems = distinct(f"held_out/{output_stem(source).as_posix()}" for source, _ in evaluation.held_out)
     for stem, (_, detection) in zip(stems, evaluation.held_out, strict=True):
         write_event_and_score_files(detection, folder / stem)
-    rows = [list(subject.values()) for subject in evaluation.subjects]
+    tables = {"subjects.tsv": evaluation, "subjects_unadapted.tsv": evaluation.unadapted}
     texts = {
-        "subjects.tsv": format_figures(list(evaluation.subjects[0]), rows),
+        **{
+            name: format_figures(list(scores.subjects[0]), [list(row.values()) for row in scores.subjects])
+            for name, scores in tables.items()
+            if scores
+        },
         **compared_burden_tables(evaluation.comparisons),
         "summary.json": json.dumps(evaluation.to_dict(), indent=2, allow_nan=False) + "\n",
     }
     for name, text in texts.items():
         write_text(folder / name, text)
+
+
+def _check_adapting(adapt: int | None, detector: Detectors, *, trains: bool) -> None:
+    if adapt is None and detector is not None:
+        raise OptionError("--model (detector=) is the model to adapt, so it needs --adapt (adapt=).")
+    if adapt is not None and adapt < 1:
+        raise OptionError(f"--adapt (adapt=) must be at least 1, got {adapt}.")
+    if adapt is not None and trains:
+        raise OptionError(
+            "--adapt (adapt=) trains no recipe and makes its own split, so it takes no option of either. To "
+            "adapt a recipe, train it on other subjects and give it as --model (detector=)."
+        )
 
 
 def _method(recipe: Any, options: Mapping[str, object] | None) -> Recipe | OwnDetector:

@@ -35,6 +35,8 @@ class Evaluation(Scores):
         Recordings that were left out for want of labels.
     warnings : tuple of str
         What was warned of while the study was read and the models were trained.
+    unadapted : Scores or None
+        With `adapt`, the general model's figures on the same time.
     curve : list of dict
         Mean `event_sensitivity` and `false_alarms_per_day` at each `threshold`.
     held_out : list of (Record, Detection)
@@ -46,6 +48,7 @@ class Evaluation(Scores):
     folds: tuple[FoldReport, ...] = field(repr=False)
     unlabelled: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    unadapted: Scores | None = None
     curve: list[dict[str, float | None]] = field(repr=False)
     held_out: list[tuple[Record, Detection]] = field(repr=False, compare=False)
 
@@ -53,6 +56,7 @@ class Evaluation(Scores):
         """Return the contents of `summary.json`."""
         return {
             **super().to_dict(),
+            **({"unadapted": self.unadapted.to_dict()} if self.unadapted else {}),
             "intervals": self.intervals,
             "settings": self.settings,
             "unlabelled": self.unlabelled,

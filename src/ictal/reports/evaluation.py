@@ -42,6 +42,10 @@ _MEANINGS = {
         "Each model was trained on one subject's past and tested on what came next. This is what to expect "
         "of a personal model, and says nothing of new subjects."
     ),
+    "adapt": (
+        "The model was adapted to each subject's first seizures and tested on what came next. The tables "
+        "of subjects show the unadapted model on the same time. All else is of the adapted one."
+    ),
 }
 
 
@@ -81,9 +85,9 @@ def write_evaluation_report(evaluation: Evaluation, folder: Path) -> None:
         _setting_table(evaluation),
     ]
     blocks += [Heading("Misses and false alarms"), *_mistakes(evaluation)]
-    title = (
-        f"Evaluation of the {evaluation.settings['recipe']} recipe, split by {evaluation.settings['split']}"
-    )
+    title = "Evaluation of the {recipe} recipe, split by {split}".format_map(evaluation.settings)
+    if n_seizures := evaluation.settings.get("adapt"):
+        title = f"Evaluation of adapting to {n_seizures} seizure{'s' * (n_seizures > 1)} of each subject"
     write_text(folder / "report.html", render_page(title, blocks))
 
 
@@ -117,8 +121,10 @@ def _findings(evaluation: Evaluation) -> list[Block]:
             "same however many seizures they have; it can differ from what the totals would give. Hours are "
             "those that were scored, without ignored time."
         ),
-        Table(*score_table(evaluation, [name for name in COLUMNS if name not in _BY_SECOND])),
-        Table(*score_table(evaluation, _BY_SECOND)),
+        *(
+            Table(*score_table(evaluation, names, unadapted=evaluation.unadapted))
+            for names in ([name for name in COLUMNS if name not in _BY_SECOND], _BY_SECOND)
+        ),
     ]
 
 

@@ -27,8 +27,20 @@ def show_figure(name: str, value: float | None) -> str:
     return "n/a" if value is None else COLUMNS[name][1].format(value)
 
 
-def score_table(scores: Scores, names: Collection[str] = COLUMNS) -> tuple[list[str], list[list[str]]]:
-    """Return a header, a row for each subject, and for several subjects their total and mean."""
+def score_table(
+    scores: Scores, names: Collection[str] = COLUMNS, *, unadapted: Scores | None = None
+) -> tuple[list[str], list[list[str]]]:
+    """Return a header, a row for each subject, and for several subjects their total and mean.
+
+    With `unadapted`, each row comes after that model's.
+    """
+    if unadapted:
+        (header, before), (_, after) = score_table(unadapted, names), score_table(scores, names)
+        return [header[0], "Model", *header[1:]], [
+            [title, model, *figures]
+            for pair in zip(before, after, strict=True)
+            for model, (title, *figures) in zip(("unadapted", "adapted"), pair, strict=True)
+        ]
 
     def row(title: str, figures: Mapping[str, float | None]) -> list[str]:
         return [title, *(show_figure(name, figures[name]) if name in figures else "" for name in names)]
