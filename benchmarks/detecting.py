@@ -1,8 +1,10 @@
 """`detect`, `inspect` and `watch` as whole processes, on files of every shape."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import ictal
@@ -72,6 +74,27 @@ def many_files(scratch: Path) -> Iterator[Row]:
     yield Row(
         "`detect` again, with those done", *run(*ICTAL, "detect", folder, "--out", scratch / "found"), *peer
     )
+
+
+def long_studies(scratch: Path) -> Iterator[Row]:
+    """Time `read_study` on a week of hourly files for each subject. Only their headers take up space."""
+    write_edf(ictal.simulate(1, seizures=0), scratch / "second.edf")
+    content = (scratch / "second.edf").read_bytes()
+    # Plain EDF, as most recorders write it: the annotation signal becomes one more channel.
+    header = bytearray(content[: int(content[184:192])].replace(b"EDF Annotations", b"Light".ljust(15)))
+    header[88:168], header[192:197], header[236:244] = b" " * 80, b" " * 5, b"3600".ljust(8)
+    for n_subjects in (10, 100):
+        folder = scratch / f"{n_subjects} subjects"
+        for subject, hour in product(range(n_subjects), range(7 * 24)):
+            header[168:184] = f"{1 + hour // 24:02}.05.24{hour % 24:02}.00.00".encode()
+            path = folder / f"P{subject}" / f"{hour}.edf"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(header)
+            os.truncate(path, len(header) + 3600 * (len(content) - len(header)))
+        usage = run(
+            sys.executable, "-c", "import ictal, sys; ictal.read_study(sys.argv[1])", folder, repeats=2
+        )
+        yield Row(f"`read_study`, {n_subjects} subjects of a week in hourly files", *usage)
 
 
 def reports(scratch: Path) -> Iterator[Row]:

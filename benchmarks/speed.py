@@ -14,6 +14,7 @@ SECTIONS = (
     detecting.long_files,
     detecting.other_files,
     detecting.many_files,
+    detecting.long_studies,
     detecting.reports,
     viewing.review,
     live.live,

@@ -243,3 +243,18 @@ def test_time_that_is_not_judged_is_remarked_on(folder, recorder, run_watch):
 
     assert stopped.startswith(("Not judged from 129 s", "Not judged from 130 s"))
     assert resumed.startswith(("Judging again from 155 s", "Judging again from 156 s"))
+
+
+def test_an_adapted_model_gives_the_events_of_detect(folder, recorder, run_ictal, tmp_path):
+    model = tmp_path / "adapted.ictal"
+    assert run_ictal("adapt", folder / "study", "--out", model, "--jobs", 1).exit_code == 0
+    recorder.plan(folder / "continuous.edf", 23)
+
+    result = run_ictal("watch", recorder.path, "--model", model, "--json", "--idle", 1)
+
+    ended = [json.loads(line) for line in result.stdout.splitlines()[1::2]]
+    expected = ictal.detect(folder / "continuous.edf", model).events
+    assert expected
+    assert [(line["onset_s"], line["duration_s"], line["confidence"]) for line in ended] == [
+        (event.onset_s, event.duration_s, event.confidence) for event in expected
+    ]

@@ -35,6 +35,7 @@ _REPLY_S = 5.0
 _PULL_S = 0.2
 _CHUNK_S = 2
 _MOST_QUEUED_CHUNKS = 1000
+_MOST_JOINED_CHUNKS = 30
 _BUFFERED_SAMPLES = 1_000_000
 
 _SHORTEST_GAP_S = 0.005
@@ -113,7 +114,10 @@ class LslSource:
             try:
                 while not (receiving.done() and queue.empty()):
                     with suppress(Empty):
-                        chunk = queue.get(timeout=_PULL_S)
+                        pieces = [queue.get(timeout=_PULL_S)]
+                        # The detector catches up faster on longer chunks.
+                        pieces += (queue.get() for _ in range(min(queue.qsize(), _MOST_JOINED_CHUNKS)))
+                        chunk = np.hstack(pieces)
                         yield np.where(np.isfinite(chunk), chunk, np.float32("nan")) * gains
                 receiving.result()
             finally:
@@ -238,7 +242,7 @@ class LslSource:
 
     def _place(self, pieces: Iterator[Samples | int]) -> Iterator[Samples]:
         """Yield samples as they are, and each number of missing ones as NaN."""
-        n_most = math.ceil(_MOST_HELD_S * self._rate_hz)
+        n_most = math.ceil(_CHUNK_S * self._rate_hz)
         for piece in pieces:
             if isinstance(piece, int):
                 for first in range(0, piece, n_most):
