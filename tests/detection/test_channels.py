@@ -71,6 +71,9 @@ NOT_SCALP = [
     ["LA1-LA2", "LA2-LA3", "LA3-LA4", "FZ-CZ"],
     series("C P", 1, 3),
     series("F C", 2, 4),
+    series("C P", 1, 2),
+    [*series("LA LB", 1, 2), "Fz", "Cz"],
+    [*series("C P", 1, 3), "O1", "O2", "Fz", "Cz"],
     series("O T", 1, 3),
     [*series("C P", 1, 3), "Fz", "Cz", "Pz"],
     ["SEEG C3", "SEEG P3", "ECoG F3"],
@@ -143,6 +146,21 @@ def test_no_electrode_of_a_small_cap_is_dropped(electrodes, style):
     assert {index for one in montage for index in (one.plus, one.minus)} - {None} == set(
         range(len(electrodes))
     )
+
+
+@pytest.mark.parametrize(
+    ("labels", "pair"),
+    [
+        ([*series("FC CP", 1, 4), *series("C", 1, 6), "FCz", "Cz", "CPz"], "C3"),
+        ([*series("T", 1, 6), "F7", "F8", "O1", "O2"], "T7-P7"),
+        (
+            ["F3-M2", "F4-M1", "C3-M2", "C4-M1", "O1-M2", "O2-M1", "Chin1", "Chin2", "Chin3", "M1", "M2"],
+            "F3-C3",
+        ),
+    ],
+)
+def test_motor_temporal_and_sleep_montages_are_not_taken_for_contacts(labels, pair):
+    assert pair in judged(labels)
 
 
 def test_stored_pairs_outside_the_double_banana_are_kept_on_a_small_cap():

@@ -105,7 +105,11 @@ class Naming:
 
         scalp = {name for lead in eeg.values() for name in map(self._modernise, lead) if self.on_scalp(name)}
         self.is_cap = len(scalp) >= _CAP_ELECTRODES
-        series = _find_series(name for name in written if not self.on_scalp(self._modernise(name)))
+        others = {name for name in written if not self.on_scalp(self._modernise(name))}
+        series = _find_series(others, 3)
+        # Beside a cap, names that come in twos are for the eyes, the jaw and the like.
+        if not self.is_cap and len(twos := _find_series(others - EARS, 2)) > 1:
+            series = twos | series
         spare = {stem for stem, names in series.items() if scalp and self._is_spare(stem, names)}
 
         def role(channel: Channel) -> Role:
@@ -187,12 +191,12 @@ def _stem(electrode: str) -> str | None:
     return numbered[1] if (numbered := _NUMBERED.fullmatch(electrode)) else None
 
 
-def _find_series(electrodes: Iterable[str]) -> dict[str, set[int]]:
-    """Return the numbers of each name that has three or more, such as LA1 to LA8."""
+def _find_series(electrodes: Iterable[str], fewest: int) -> dict[str, set[int]]:
+    """Return the numbers of each name that has at least `fewest`, such as LA1 to LA8."""
     numbers: dict[str, set[int]] = defaultdict(set)
     for numbered in filter(None, map(_NUMBERED.fullmatch, electrodes)):
         numbers[numbered[1]].add(int(numbered[2]))
-    return {stem: found for stem, found in numbers.items() if len(found) >= 3}
+    return {stem: found for stem, found in numbers.items() if len(found) >= fewest}
 
 
 def _find_shafts(electrodes: set[str]) -> set[str]:
@@ -200,18 +204,23 @@ def _find_shafts(electrodes: set[str]) -> set[str]:
 
     A cap has odd numbers on the left and even ones on the right, so only a dense one has 1, 2, 3 in a row.
     """
+    # No cap is made of only the electrodes next to the midline, such as C1, C2, P1 and P2.
+    named = electrodes & _SCALP
+    if len(named) > 2 and named <= {f"{row}{number}" for row in "FCPT" for number in (1, 2)}:
+        return named
     runs = [
         (row, run)
-        for row, numbers in _find_series(electrodes).items()
+        for row, numbers in _find_series(electrodes, 3).items()
         for run in _consecutive(numbers)
         if row in _ROWS and len(run) >= (3 if run[0] <= 2 else 5) and f"{row}{run[0]}" in _SCALP
     ]
-    n_undoubted = sum(_stem(name) not in dict(runs) for name in electrodes & _SCALP)
+    n_undoubted = sum(_stem(name) not in dict(runs) for name in named)
 
     def is_shaft(row: str, run: list[int]) -> bool:
         fits_row = set(run) <= set(_ROWS[row][1])
-        # Three midline electrodes also accompany implants, so they vouch only for a symmetric row.
-        is_in_cap = n_undoubted >= 4 or (n_undoubted == 3 and run[0] % 2 == 1 and run[-1] % 2 == 0)
+        # A few scalp electrodes also accompany implants, so they vouch only for a symmetric row.
+        is_symmetric = run[0] % 2 == 1 and run[-1] % 2 == 0
+        is_in_cap = n_undoubted >= (3 if is_symmetric else _CAP_ELECTRODES)
         return not (is_in_cap and (fits_row or run[0] > 2))
 
     rows = {row for row, run in runs if is_shaft(row, run)}
