@@ -65,6 +65,7 @@ def reasons(events, n_seconds):
         (machine(60, size_uv=100, frequency_hz=1, shape="square"), "calibration signal"),
         (machine(60, size_uv=200, frequency_hz=2.7, shape="square"), "calibration signal"),
         (machine(60, size_uv=80, frequency_hz=0.7, shape="triangle"), "calibration signal"),
+        (machine(60, size_uv=30, frequency_hz=0.04), "amplifier noise"),
         (machine(60, noise_uv=0), "flat"),
         (machine(60) * np.nan, "gap"),
         (machine(60, size_uv=1e5, frequency_hz=2).clip(-3000, 3000), "saturated"),

@@ -135,17 +135,20 @@ def _band_powers(signal_uv: _Samples, start: int, powers: _Samples) -> None:
         for second in range(powers.shape[1]):
             first = start + second * _SECOND
             offset = np.float32(8) * samples[first]
-            total = slow = middle = fast = np.float32(0)
+            total = drift = slow = middle = fast = np.float32(0)
             for block in range(_SECOND // 8):
                 at = first + 8 * block
                 one, two = _pair(samples, at), _pair(samples, at + 2)
                 three, four = _pair(samples, at + 4), _pair(samples, at + 6)
                 level, swing = one + two + three + four - offset, one + two - three - four
                 total += level
+                drift += level * np.float32(block - 7.5)
                 slow += level * level
                 middle += swing * swing
                 fast += (one - two) * (one - two) + (three - four) * (three - four)
-            powers[channel, second, _SLOW] = (slow - total * total / np.float32(16)) / np.float32(15 * 16)
+            # An open input drifts, so the straight line through the 16 levels is left out.
+            slow -= total * total / np.float32(16) + drift * drift / np.float32(340)
+            powers[channel, second, _SLOW] = slow / np.float32(14 * 16)
             powers[channel, second, _MIDDLE] = middle / np.float32(16 * 16)
             powers[channel, second, _FAST] = fast / np.float32(32 * 8)
 
