@@ -42,9 +42,10 @@ def options(command):
 def add_a_seizure(server):
     """Stand in for the person at the review page."""
     with server._socket:
-        reply = server._app.test_client().post(
-            f"{server.url}api/recordings/0/events", json={"onset_s": 120, "end_s": 160}
-        )
+        client = server._app.test_client()
+        stay = client.get(f"{server.url}api/state").json["stay"]
+        seizure = {"subject": stay["subject"], "layout": stay["layout"], "onset_s": 120, "end_s": 160}
+        reply = client.post(f"{server.url}api/add", json=seizure)
     assert reply.status_code == 200
 
 

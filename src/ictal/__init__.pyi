@@ -18,6 +18,7 @@ from .features.extract import extract_features as extract_features
 from .papers.reproductions import reproduce as reproduce
 from .recordings.reading import read as read
 from .recordings.recording import Recording as Recording
+from .review.agreement import agreement as agreement
 from .simulation.simulator import simulate as simulate
 from .training.feature_table import feature_table as feature_table
 from .training.segments import SegmentClassifier as SegmentClassifier

@@ -10,8 +10,6 @@ import pytest
 
 from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, LabelError
-from ictal.events.event import Event
-from ictal.labels.decisions import Finding, ReviewWriter, review_path
 from ictal.outputs.receipts import sign_events
 
 EVENTS = "onset\tduration\teventType\n10\t20\tsz\n"
@@ -57,22 +55,6 @@ def test_only_seizure_annotations_label_a_file(tmp_path, spans_of):
     annotated(tmp_path / "b.edf", (5, 10, "Eyes closed"))
 
     assert spans_of(tmp_path) == {"a.edf": [(5, 15), (40, 55.5)]}
-
-
-def test_a_reviewed_folder_gives_seizures_hard_negatives_and_ignored_spans(tmp_path, make_edf):
-    path, unseen = make_edf(tmp_path / "data/a.edf"), make_edf(tmp_path / "data/b.edf")
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/a_events.tsv").write_text(EVENTS + "100\t20\tsz\n200\t20\tsz\n")
-    writer = ReviewWriter(path=review_path(tmp_path / "out/a"), recording=path, fingerprint="", reviewer="A")
-    for status, onset_s in (("accepted", 10), ("rejected", 100)):
-        event = Event(onset_s=onset_s, duration_s=20)
-        writer.decide(Finding(id=status, status=status, event=event, detected=event))
-
-    study = read_study(tmp_path / "data", labels=tmp_path / "out")
-
-    kinds = [(event.kind, event.onset_s) for event in study.labelled[0].events]
-    assert kinds == [("seizure", 10), ("rejected", 100), ("ignore", 200)]
-    assert [one.path for one in study.unlabelled] == [unseen]
 
 
 def test_a_folder_without_reviews_is_refused(tmp_path, make_edf):

@@ -220,12 +220,13 @@ def test_score_says_when_the_model_was_trained_on_the_recordings(run_ictal, tmp_
 
 
 def test_a_review_of_one_channel_of_a_rack_labels_only_that_channel(run_ictal, tmp_path):
-    from ictal.review.session import Session
+    from ictal.review.desk import Desk
 
     rack = ictal.simulate(200, labels=["EEG0", "EEG1"], seizures=0, start=START)
     write_edf(rack, tmp_path / "racks/rack.edf")
     run_ictal("detect", tmp_path / "racks", "--out", tmp_path / "found", "--channels", "EEG0")
-    Session(Results.load(tmp_path / "found").results[0], "A").add(100, 140)
+    desk = Desk(tmp_path / "found", "A")
+    desk.add(desk.open("racks"), 100, 140)
 
     study = ictal.read_study(tmp_path / "racks", labels=tmp_path / "found")
 

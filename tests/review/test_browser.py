@@ -1,16 +1,20 @@
-"""The review page as a person uses it, in headless Chromium, against the real command."""
+"""The review page as a person uses it, in headless Chromium."""
 
+import csv
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
+import mne
 import pytest
+from werkzeug.serving import make_server
 
 import ictal
-from ictal.datasets.reading import read_study
-from ictal.events.event import Event
-from ictal.labels.decisions import read_review
+from ictal.errors import IctalWarning, LabelError
+from ictal.review.desk import Desk
+from ictal.review.server import create_app
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -18,178 +22,425 @@ expect = sync_api.expect
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MARKUP = "<img src=x onerror=alert(1)>"
 CLIPS = ["chb01_18_01710-01870", "chb01_21_00317-00480", "chb01_26_01852-02023"]
+IDLE = """() => document.body.ariaBusy === "false" && !document.querySelector("canvas[aria-busy=true]")"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium on the PATH")
     with sync_api.sync_playwright() as playwright:
-        expect.set_options(timeout=30_000)
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS)
+        expect.set_options(timeout=20_000)
+        launched = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS)
+        yield launched.new_context(viewport={"width": 1280, "height": 800})
 
 
-class Reviewer:
-    """Starts and kills `ictal review`, and works its page."""
+class Tab:
+    """Works one page."""
 
-    def __init__(self, page, stack):
-        self.page, self.stack = page, stack
-        self.rows = page.locator("#events tr")
-
-    def open(self, folder):
-        command = [sys.executable, "-m", "ictal", "review", folder, "--no-browser", "--reviewer", "tester"]
-        self.server = self.stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        self.stack.callback(self.server.kill)
-        self.url = self.server.stdout.readline().strip()
-        self.page.goto(self.url)
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        page.goto(url)
         self.press()
 
-    def kill(self):
-        self.server.kill()
-        self.server.wait()
+    def __getitem__(self, name):
+        return self.page.locator(f"#{name}")
 
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
-        self.page.wait_for_selector("body[aria-busy=false] #traces[aria-busy=false]")
+        self.page.wait_for_function(IDLE)
 
     def enter(self, key, text):
         self.press(key)
         self.page.keyboard.type(text)
         self.press("Enter")
 
+    def click(self, name):
+        self.page.get_by_role("button", name=name).click()
+        self.press()
+
+    @property
+    def statuses(self):
+        """Each listed event's status, in the list's order."""
+        return self.page.locator("#events td:last-child").all_text_contents()
+
+    @property
+    def selected(self):
+        """The selected event's start and status."""
+        cells = self.page.locator("#events [aria-selected=true] td").all_text_contents()
+        return cells[0].strip(), cells[-1]
+
     def drag(self, from_s, to_s):
         """Drag between two times on the page that is shown."""
-        box = self.page.locator("#traces").bounding_box()
+        box = self["traces"].bounding_box()
         from_x, to_x = self.page.evaluate(
             """async (times) => {
-              const { element, view } = await import("./static/view.js");
-              const { timeAxis } = await import("./static/draw.js");
-              return times.map(timeAxis(element("traces"), view.page.start_s, view.page.stop_s).x);
+              const { pages } = await import("./static/screen.js");
+              const { timeAxis } = await import("./static/pen.js");
+              return times.map(timeAxis(pages.canvas, pages.data.start_s, pages.data.stop_s).x);
             }""",
             [from_s, to_s],
         )
         self.page.mouse.move(box["x"] + from_x, box["y"] + 200)
         self.page.mouse.down()
-        self.page.mouse.move(box["x"] + to_x, box["y"] + 200, steps=3)
+        self.page.mouse.move(box["x"] + to_x, box["y"] + 200, steps=2)
         self.page.mouse.up()
+        self.press()
+
+    def click_timeline(self, share):
+        width = self["trends"].bounding_box()["width"]
+        self["trends"].click(position={"x": 104 + share * (width - 164), "y": 30})
         self.press()
 
 
 @pytest.fixture
-def reviewer(browser):
-    with browser.new_context(viewport={"width": 1400, "height": 800}) as context, ExitStack() as stack:
-        page, errors, addresses = context.new_page(), [], []
-        page.on("pageerror", errors.append)
+def open_tab(browser, ward):
+    """Open a page: at a given address, or else on a newly started server."""
+    errors, addresses = [], []
+
+    def open_(reviewer="A", url=None):
+        if url is None:
+            server = make_server(
+                "127.0.0.1", 0, create_app(Desk(ward.out, reviewer), token="t"), threaded=True
+            )
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            stack.callback(server.shutdown)
+            url = f"http://127.0.0.1:{server.port}/t/"
+        page = stack.enter_context(browser.new_page())
+        page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda request: addresses.append(request.url))
-        yield Reviewer(page, stack)
+        return Tab(page, url)
+
+    with ExitStack() as stack:
+        yield open_
     assert errors == []
     assert all(address.startswith("http://127.0.0.1:") for address in addresses)
 
 
-def test_detect_reject_adjust_add_kill_restart_retrain(reviewer, real_data, run_ictal, tmp_path):
+@pytest.mark.parametrize("way", ["paging", "timeline", "go to"])
+def test_a_key_decides_the_event_that_is_visible(ward, open_tab, way):
+    ward.night((10, 14), (40, 46))
+    tab = open_tab()
+    tab.press("a")
+
+    if way == "paging":
+        tab.press(*["ArrowRight"] * 3)
+    elif way == "timeline":
+        tab.click_timeline(43 / 120)
+    else:
+        tab.enter("g", "0:00:42")
+    tab.press("r")
+
+    assert ward.labels() == {"P1/night": [("seizure", 10, 14), ("rejected", 40, 46)]}
+
+
+def test_an_event_off_the_page_is_shown_and_not_decided_but_its_end_can_be_set(ward, open_tab):
+    ward.night((10, 14))
+    tab = open_tab()
+
+    tab.press("End", "r")
+    expect(tab["unsaved"]).to_contain_text("off the page")
+    assert tab.statuses == ["undecided"]
+
+    tab.press("a", "ArrowRight", "ArrowRight", "e")
+    assert ward.labels() == {"P1/night": [("seizure", 10, 30)]}
+
+
+@pytest.mark.parametrize("detects_again", [False, True])
+def test_decisions_on_a_replaced_recording_are_set_aside(ward, open_tab, detects_again):
+    ward.night((10, 14), (40, 46))
+    tab = open_tab()
+    tab.press("a", "Space", "r")
+
+    ward.record("P1/night", seed=1)
+    if detects_again:
+        ward.detect({"P1/night": [(10, 14)]})
+    tab.page.reload()
+    tab.press("Shift+X")
+
+    expect(tab["set-aside"]).to_contain_text(
+        "not the signal that was reviewed under this name, so 2 decisions"
+    )
+    assert tab.statuses == ["undecided"] * detects_again
+    assert "accepted" not in (ward.out / "reviewed.csv").read_text()
+    with pytest.warns(IctalWarning, match="set aside"), pytest.raises(LabelError, match="holds no review"):
+        ward.labels()
+    if detects_again:
+        tab.click("It is the same EEG")
+        assert tab.statuses == ["accepted", "rejected"]
+    else:
+        expect(tab["missing"]).to_contain_text("has changed")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_undo_takes_back_the_last_decision_wherever_it_was_and_redo_restores_it(ward, open_tab, restarts):
+    for name in ("P1/night", "P2/night"):
+        ward.record(name)
+    ward.detect({"P1/night": [(40, 46)], "P2/night": [(10, 14), (70, 75)]})
+    tab = open_tab()
+    tab.page.select_option("#subject", "P2")
+    tab.press("a", "PageUp", "r", "Space")
+    assert tab.selected == ("00:01:10", "undecided")
+    if restarts:
+        tab = open_tab()
+        tab.page.select_option("#subject", "P2")
+
+    tab.press("z")
+
+    expect(tab["status"]).to_have_text("Undid the rejection of the event at 00:00:40 in P1/night.edf.")
+    expect(tab["position"]).to_contain_text("00:00:40")
+    assert tab.selected == ("00:00:40", "undecided")
+    assert list(ward.labels()) == ["P2/night"]
+    tab.press("y")
+    assert ward.labels()["P1/night"] == [("rejected", 40, 46)]
+
+
+def test_two_reviewers_work_blind_and_then_settle_their_disagreements(ward, open_tab):
+    ward.night((10, 14), (40, 46), (70, 75))
+    first = open_tab("Ann")
+    first.press("a", "Space", "a", "Space", "r")
+    second = open_tab("Bo")
+    expect(second["reviewer"]).to_have_text("Bo")
+    assert second.statuses == ["undecided"] * 3
+
+    second.press("z")
+    expect(second["status"]).to_have_text("You have nothing to undo.")
+    second.press("a")
+    second.enter("t", "4")
+    second.press("Space", "r", "Space", "a", "z", "r")
+    first.page.reload()
+    first.press()
+
+    assert first.statuses == ["accepted", "accepted", "rejected"]
+    assert second.statuses == ["accepted", "rejected", "rejected"]
+    assert ward.labels() == {"P1/night": [("seizure", 10, 14), ("ignore", 40, 46), ("rejected", 70, 75)]}
+
+    first.press("c")
+    assert first.statuses == ["disputed"]
+    expect(first["details"]).to_contain_text("Ann: accepted")
+    expect(first["details"]).to_contain_text("Bo: rejected")
+    first.press("a", "Space")
+    expect(first["progress"]).to_have_text("Every disagreement is settled.")
+    assert ward.labels()["P1/night"][1] == ("seizure", 40, 46)
+    assert ictal.agreement(ward.out).pairs[0].kappa == pytest.approx(0.4)
+
+
+def test_a_tab_that_is_out_of_date_refreshes_and_reverts_nothing(ward, open_tab):
+    ward.night((10, 14), (40, 46))
+    one = open_tab()
+    one.press("a")
+    other = open_tab(url=one.url)
+    other.press("k")
+
+    one.drag(10, 8)
+    other.drag(14, 16)
+    expect(other["unsaved"]).to_contain_text("changed, in another window")
+    other.drag(14, 16)
+    assert ward.labels()["P1/night"][0] == (
+        "seizure",
+        pytest.approx(8, abs=0.05),
+        pytest.approx(16, abs=0.05),
+    )
+
+    one.press("z")
+    expect(one["unsaved"]).to_contain_text("another window")
+    assert ward.labels()["P1/night"][0][2] == pytest.approx(16, abs=0.05)
+    one.press("z")
+    assert ward.labels()["P1/night"][0] == ("seizure", pytest.approx(8, abs=0.05), 14)
+
+
+def test_a_lower_threshold_brings_up_only_new_events_even_with_the_page_open(ward, open_tab):
+    ward.night((10, 14), (50, 56))
+    tab = open_tab()
+    tab.press("a", "Space", ",", ",", ",", ",", ",", "s", "a", "Space")
+    expect(tab["progress"]).to_have_text("Every detection is decided.")
+
+    ward.detect({"P1/night": [(2, 35), (40, 80), (100, 105)]})
+    tab.press("Space")
+
+    assert tab.selected == ("00:01:40", "undecided")
+    expect(tab["progress"]).to_have_text("1 of 3 events left in the study.")
+    tab.press("x")
+    exported = mne.read_annotations(ward.out / "P1/night_reviewed_annotations.edf")
+    assert list(zip(exported.description, exported.onset, exported.duration, strict=True)) == [
+        ("Seizure", 10, 4),
+        ("Seizure", 49, 7),
+        ("Undecided", 100, 5),
+    ]
+
+
+def test_space_finds_a_subject_that_was_detected_while_the_page_was_open(ward, open_tab):
+    ward.night((10, 14))
+    tab = open_tab()
+    tab.press("a", "Space")
+
+    ward.record("P2/night")
+    ward.detect({"P2/night": [(20, 24)]})
+    tab.press("Space")
+
+    assert tab.selected == ("00:00:20", "undecided")
+
+
+def test_unsure_is_stored_and_space_moves_on(ward, open_tab):
+    ward.night((10, 14), (40, 46))
+    tab = open_tab()
+
+    tab.press("u", "Space", "a", "Space")
+
+    assert open_tab().statuses == ["unsure", "accepted"]
+    expect(tab["progress"]).to_have_text("Every detection is decided. 1 unsure.")
+    assert ward.labels() == {"P1/night": [("ignore", 10, 14), ("seizure", 40, 46)]}
+
+
+def test_decisions_follow_a_moved_recording_and_a_missing_one_is_flagged_and_passed(ward, open_tab):
+    moved, lost, _ = (ward.record(name) for name in ("P1/a", "P1/b", "P1/c"))
+    ward.detect({"P1/a": [(10, 14)], "P1/b": [(20, 24)], "P1/c": [(30, 34)]})
+    tab = open_tab()
+    tab.press("a")
+
+    lost.unlink()
+    (ward.data / "P1/day1").mkdir()
+    moved.rename(ward.data / "P1/day1/a.edf")
+    ward.detect({"P1/day1/a": [(10, 14)]})
+    tab.press("Space")
+
+    assert tab.selected == ("00:00:30", "undecided")
+    expect(tab.page.locator("#recording option")).to_have_text(
+        ["P1/b.edf (can't be opened)", "P1/c.edf (1 left)", "P1/day1/a.edf (all decided)"]
+    )
+    tab.press("r", "Space")
+    expect(tab["status"]).to_contain_text("1 recording can't be opened")
+    assert ward.labels() == {"P1/c": [("rejected", 30, 34)], "P1/day1/a": [("seizure", 10, 14)]}
+
+
+def test_adding_twice_gives_one_seizure_and_a_detection_beside_it_stays(ward, open_tab):
+    ward.night((40, 44))
+    tab = open_tab()
+    tab.enter("g", "38")
+
+    tab.page.get_by_role("button", name="Add").dblclick()
+    tab.press("n")
+
+    assert tab.statuses == ["undecided", "accepted"]
+    assert ward.labels() == {"P1/night": [("seizure", 38, 48)]}
+
+
+@pytest.mark.parametrize("closed", ["help by its button", "help by Escape", "help after Tab", "list"])
+def test_space_goes_to_the_next_event_after_the_help_or_a_list_closes(ward, open_tab, closed):
+    ward.night((10, 14), (40, 46))
+    tab = open_tab()
+
+    if closed == "list":
+        tab["montage"].click()
+    elif closed == "help after Tab":
+        tab["reviewed"].focus()
+        tab.press("Tab", "Space")
+    else:
+        tab.click("Keys")
+    if closed != "list":
+        expect(tab["help"]).to_be_visible()
+    if closed == "help by its button":
+        tab.click("Close")
+    else:
+        tab.press("Escape")
+    tab.press("Space")
+
+    expect(tab["help"]).to_be_hidden()
+    assert tab.selected == ("00:00:40", "undecided")
+
+
+def test_a_stay_is_one_timeline_across_midnight_and_a_seizure_across_files_is_one_decision(ward, open_tab):
+    for name, at_s in (("P1/a", -120), ("P1/b", 2), ("P1/c", 90_000)):
+        ward.record(name, at_s=at_s)
+    ward.detect({"P1/a": [(115, 120)], "P1/b": [(0, 3)], "P1/c": []})
+    tab = open_tab()
+    assert tab.selected == ("4 Mar 23:59:55", "undecided")
+
+    tab.press("a", "Shift+X")
+    assert ward.labels() == {"P1/a": [("seizure", 115, 120)], "P1/b": [("seizure", 0, 3)]}
+    (row,) = csv.DictReader((ward.out / "reviewed.csv").read_text("utf-8-sig").splitlines())
+    assert [row[name] for name in ("subject", "start", "duration_s", "reviewer")] == [
+        "P1",
+        "2024-03-04 23:59:55",
+        "10.000",
+        "A",
+    ]
+
+    tab.enter("g", "00:01:55")
+    tab.press("ArrowRight")
+    expect(tab["position"]).to_contain_text("6 Mar 01:00:03")
+    tab.enter("g", "2024-03-05 00:00:30")
+    expect(tab["position"]).to_contain_text("5 Mar 00:00:30, elapsed 00:00:28")
+    expect(tab["span"]).to_contain_text("25.1 h")
+    tab.press(*"]" * 10)
+    expect(tab["span"]).to_have_text("10 s")
+
+
+def test_the_pointer_picks_moves_and_adds_events(ward, open_tab):
+    ward.night((10, 14))
+    tab = open_tab()
+
+    tab.drag(10, 11.5)
+    tab.page.keyboard.down("Shift")
+    tab.drag(9, 7.5)
+    tab.page.keyboard.up("Shift")
+    tab.drag(13, 13)
+    tab.click("Reject")
+
+    kinds, *edges_s = zip(*ward.labels()["P1/night"], strict=True)
+    assert kinds == ("seizure", "rejected")
+    assert edges_s == [pytest.approx((7.5, 11.5), abs=0.03), pytest.approx((9, 14), abs=0.03)]
+
+
+def test_a_whole_review_by_keyboard(ward, open_tab):
+    for name in ("P1/night", "P1/quiet &amp; calm"):
+        ward.record(name)
+    ward.detect({"P1/night": [(40, 48), (20, 30)], "P1/quiet &amp; calm": []})
+    tab = open_tab()
+
+    tab.press("a", ",", ",", "s", "Space", "r", "a", "z")
+    tab.enter("g", "0:00:05")
+    tab.press("n", *"." * 20, "e")
+    tab.enter("t", MARKUP)
+    tab.press("PageDown", "d")
+
+    expect(tab.page.locator("#recording option")).to_have_text(
+        ["P1/night.edf (all decided)", "P1/quiet &amp; calm.edf (reviewed)"]
+    )
+    assert ward.labels() == {
+        "P1/night": [("seizure", 5, 9), ("rejected", 20, 30), ("seizure", 39.6, 48)],
+        "P1/quiet &amp; calm": [],
+    }
+    tab.press("PageUp", "j", "j")
+    expect(tab["label"]).to_have_value(MARKUP)
+    assert tab.page.locator("img").count() == 0
+    drawings = set()
+    for key in ("ArrowRight", "Shift+ArrowLeft", "ArrowUp", "-", "l", "v", "Home"):
+        tab.press(key)
+        drawings.add(tab["traces"].evaluate("(canvas) => canvas.toDataURL()"))
+    assert len(drawings) == 7
+
+
+def test_detect_review_kill_and_retrain_on_real_eeg(open_tab, real_data, run_ictal, tmp_path):
     data, out = tmp_path / "data", tmp_path / "out"
     data.mkdir()
     for clip in CLIPS:
         shutil.copy(real_data / f"chbmit/chb01/{clip}.edf", data)
-    assert run_ictal("detect", data, "--out", out).exit_code == 0
-    first, second, third = (ictal.detect(data / f"{clip}.edf").events[0] for clip in CLIPS)
+    n_found = len(ictal.detect(data, out=out, jobs=1).to_frame())
+    command = [sys.executable, "-m", "ictal", "review", out, "--no-browser", "--reviewer", "A"]
 
-    def open_at(clip, event):
-        value = reviewer.page.locator("#recording option", has_text=clip).get_attribute("value")
-        reviewer.page.select_option("#recording", value)
-        reviewer.press()
-        reviewer.page.locator(f'#events tr[data-id="{event.onset_s:.2f}-{event.end_s:.2f}"]').click()
-        reviewer.press()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            tab = open_tab(url=server.stdout.readline().strip())
+            tab.press("r", *["Space", "a"] * (n_found - 1))
+        finally:
+            server.kill()
+    tab.press("r", "ArrowRight")
 
-    reviewer.open(out)
-    open_at(CLIPS[0], first)
-    reviewer.press("r")
-    open_at(CLIPS[1], second)
-    reviewer.press("a", "o")
-    reviewer.drag(second.end_s, second.end_s - 2)
-    open_at(CLIPS[2], third)
-    reviewer.press("a")
-    reviewer.enter("g", "148")
-    reviewer.press("n")
-    reviewer.kill()
-
-    reviewer.open(out)
-    open_at(CLIPS[0], first)
-    expect(reviewer.page.locator("#events [aria-selected=true]")).to_contain_text("rejected")
-    labels = {found.path.stem: found.events for found in read_study(data, labels=out).labelled}
-    assert (labels[CLIPS[0]][0].kind, labels[CLIPS[0]][0].end_s) == ("rejected", first.end_s)
-    assert labels[CLIPS[1]][0].end_s == pytest.approx(second.end_s - 2, abs=0.05)
-    assert [(event.onset_s, event.end_s) for event in labels[CLIPS[2]] if event.kind == "seizure"] == [
-        (third.onset_s, third.end_s),
-        (148, 158),
-    ]
-
-    trained = run_ictal("train", data, "--labels", out, "--out", tmp_path / "own.ictal")
+    expect(tab["unsaved"]).to_contain_text("Not saved")
+    assert tab.statuses == ["rejected", *["accepted"] * (n_found - 1)]
+    trained = run_ictal("train", data, "--labels", out, "--out", tmp_path / "own.ictal", "--jobs", 1)
     assert trained.exit_code == 0, trained.stderr
     assert run_ictal("detect", data, "--out", out, "--model", tmp_path / "own.ictal").exit_code == 0
-    reviewer.page.reload()
-    open_at(CLIPS[0], first)
-    expect(reviewer.page.locator("#events [aria-selected=true]")).to_contain_text("rejected")
-
-
-def test_the_pointer_picks_moves_and_adds_events(reviewer, leave_detection, tmp_path):
-    leave_detection(tmp_path, "night", [Event(onset_s=10, duration_s=4, confidence=0.6)])
-    reviewer.open(tmp_path / "out")
-
-    reviewer.drag(10, 11.5)
-    reviewer.page.keyboard.down("Shift")
-    reviewer.drag(9, 7.5)
-    reviewer.page.keyboard.up("Shift")
-    reviewer.drag(13, 13)
-    reviewer.page.get_by_role("button", name="Reject").click()
-    reviewer.press()
-
-    decided = read_review(tmp_path / "out/night_review.jsonl").decided
-    assert [found.status for found in decided] == ["rejected", "accepted"]
-    edges_s = [edge_s for found in decided for edge_s in (found.event.onset_s, found.event.end_s)]
-    assert edges_s == pytest.approx([11.5, 14, 7.5, 9], abs=0.03)
-
-
-def test_a_whole_review_by_keyboard(reviewer, leave_detection, tmp_path):
-    events = [
-        Event(onset_s=10, duration_s=10, confidence=0.6),
-        Event(onset_s=40, duration_s=8, confidence=0.9),
-    ]
-    leave_detection(tmp_path, "night", events)
-    leave_detection(tmp_path, "quiet &amp; calm", [])
-    page = reviewer.page
-
-    reviewer.open(tmp_path / "out")
-    reviewer.press("a", ",", ",", "s", "Space", "r", "a", "z")
-    reviewer.enter("g", "0:00:05")
-    reviewer.press("n", *"." * 20, "e")
-    reviewer.enter("t", MARKUP)
-    reviewer.press("x", "PageDown", "d")
-
-    expect(page.locator("#recording option")).to_have_text(
-        ["night (all decided)", "quiet &amp; calm (reviewed)"]
-    )
-    decided = read_review(tmp_path / "out/night_review.jsonl").decided
-    assert [
-        (found.status, found.event.onset_s, found.event.end_s, found.event.label) for found in decided
-    ] == [
-        ("accepted", 39.6, 48, ""),
-        ("rejected", 10, 20, ""),
-        ("accepted", 5, 9, MARKUP),
-    ]
-    assert (tmp_path / "out/night_reviewed_annotations.edf").exists()
-
-    reviewer.press("PageUp", "j", "j")
-    expect(page.locator("#label")).to_have_value(MARKUP)
-    assert page.locator("img").count() == 0
-    drawings = set()
-    for key in ("ArrowRight", "Shift+ArrowLeft", "ArrowUp", "-", "l", "h", "f", "Home"):
-        reviewer.press(key)
-        drawings.add(page.evaluate("document.getElementById('traces').toDataURL()"))
-    assert len(drawings) == 8
-
-    reviewer.kill()
-    reviewer.press("r", "ArrowRight")
-    expect(page.locator("#unsaved")).to_contain_text("Not saved")
-    expect(reviewer.rows.last).to_contain_text("accepted")
+    assert [status for status in open_tab().statuses if status != "undecided"] == tab.statuses

@@ -24,6 +24,7 @@ COMMANDS = (
     "evaluate",
     "score",
     "review",
+    "agreement",
     "watch",
     "segments",
     "reproduce",

@@ -1,288 +1,277 @@
-"""What a reviewer decided about a recording, and the labels that follow from it.
+"""What reviewers decided about one recording, and the labels that follow from it.
 
-`<stem>_review.jsonl` only ever grows, by one JSON object a line. A line holds an event's whole state and
-names its recording, so it means the same after another `detect` has replaced the events, and a line cut short
-by a crash costs no other. docs/review.md describes the fields.
+Each reviewer has their own decisions, and `Review.findings` adds them up. Labels, exports, the diary and the
+agreement between reviewers all come from there.
 """
 
-import json
-import os
-import secrets
-import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
 
-from ictal.errors import IctalWarning, LabelError
-from ictal.events.event import Event, Kind, of_kind, union
-from ictal.labels.szcore import read_event_file
-from ictal.outputs.receipts import events_path, find_receipts, output_path
+from ictal.events.continuity import Timed, find_previous, link_seizures
+from ictal.events.event import Event, Kind, union
+from ictal.events.spans import Span, cut, merge
+from ictal.labels.consensus import add_up, join_accepted, match_opinions, overlap_s
+from ictal.labels.review_file import WAYS, Entry, Finding
 
-type Channels = tuple[str, ...]
-"""Those that `detect` was told to judge; empty if it chose them."""
-
-FORMAT = 1
-SUFFIX = "_review.jsonl"
-KINDS: dict[str, Kind] = {"accepted": "seizure", "rejected": "rejected", "undecided": "ignore"}
-"""What each status means to training."""
-
-# Another model rarely finds the same edges. A detection that reaches further than one page beyond what was
-# judged holds EEG that the reviewer may never have seen.
-_UNSEEN_S = 10.0
+# A lower threshold or another model finds the same event with wider edges. What it adds is a new candidate
+# only if it is long. Beside a seizure the bar is SzCORE's 90 s, within which two events are one. Beside a
+# rejected event it is lower, as a seizure may lie there.
+_NEW_BESIDE_SEIZURE_S = 90
+_NEW_BESIDE_REJECTED_S = 30
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Finding:
-    """A detected or added event, as the review now has it.
+class Review:
+    """All that was decided about one subject in one recording.
 
-    `event` has the reviewer's edges and label, and `detected` the detector's: None for an added event.
+    Parameters
+    ----------
+    entries : iterable of Entry
+        The lines that count for this signal.
+    set_aside : iterable of Entry
+        The lines in its review file that were written about another signal.
     """
 
-    id: str
-    status: str
-    event: Event
-    detected: Event | None
-    reviewer: str = ""
-    time: str = ""
+    def __init__(self, entries: Iterable[Entry] = (), set_aside: Iterable[Entry] = ()) -> None:
+        # A copied file repeats its lines.
+        self.entries = sorted({entry.id: entry for entry in entries}.values(), key=lambda entry: entry.step)
+        self.set_aside = list(set_aside)
+        self.standing, self.undone = _apply_undos(self.entries)
 
-    def __post_init__(self) -> None:
-        if self.status not in KINDS:
-            raise ValueError(f"status must be one of {', '.join(KINDS)}, got {self.status!r}.")
+    @cached_property
+    def reviewers(self) -> list[str]:
+        """Those who have given their own opinion."""
+        return sorted({entry.reviewer for entry in self.standing if entry.action in ("decide", "mark")})
 
+    @property
+    def n_set_aside(self) -> int:
+        """How many events and marks were decided on another signal of this name."""
+        standing, _ = _apply_undos(self.set_aside)
+        return len({(one.reviewer, getattr(one.value, "id", "")) for one in standing})
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Review:
-    """The state that a review file adds up to. The default is that of a recording nobody has looked at."""
-
-    decided: tuple[Finding, ...] = ()
-    is_marked_reviewed: bool = False
-    last_entry: str | None = None
-    """The entry that an undo would take back."""
-    recording: Path | None = None
-    fingerprint: str | None = None
+    @property
+    def is_marked_reviewed(self) -> bool:
+        """Whether somebody has read the whole recording."""
+        return any(map(self.is_marked_by, self.reviewers))
 
     @property
     def is_labelled(self) -> bool:
         """Whether a person has vouched for anything here, so that the rest may count as background."""
-        return self.is_marked_reviewed or any(finding.status != "undecided" for finding in self.decided)
+        return any(map(self.is_labelled_by, self.reviewers))
+
+    def is_marked_by(self, reviewer: str) -> bool:
+        """Tell whether this reviewer has read the whole recording."""
+        marks = [one.value for one in self.standing if one.action == "mark" and one.is_seen_by(reviewer)]
+        return bool(marks and marks[-1])
+
+    def is_labelled_by(self, reviewer: str) -> bool:
+        """Tell whether this reviewer has marked the recording, or accepted or rejected anything in it."""
+        statuses = {finding.status for finding in self._decided.get(reviewer, ())}
+        return bool(statuses - {"undecided", "unsure"}) or self.is_marked_by(reviewer)
+
+    def own_findings(self, detected: Iterable[Event], reviewer: str) -> list[Finding]:
+        """Return one reviewer's decisions, and as undecided each candidate that they do not answer."""
+        decided = self._decided.get(reviewer, [])
+        findings = [*decided, *_unanswered(self._candidates(detected), decided)]
+        return _by_onset(finding for finding in findings if finding.status != "removed")
 
     def findings(self, detected: Iterable[Event]) -> list[Finding]:
-        """Return the decisions, and as undecided each present detection that they do not answer."""
-        answered = [finding for finding in self.decided if finding.status != "undecided"]
-        judged = [span for finding in answered for span in (finding.event, finding.detected) if span]
-        known = {finding.id for finding in self.decided}
-        findings = list(self.decided)
-        for event in detected:
-            name = f"{event.onset_s:.2f}-{event.end_s:.2f}"
-            unseen_s = sum(part.duration_s for part in _without([event], judged))
-            if name not in known and unseen_s > min(_UNSEEN_S, event.duration_s / 2):
-                findings.append(Finding(id=name, status="undecided", event=event, detected=event))
-        return sorted(findings, key=lambda finding: finding.event.onset_s)
+        """Return every event once, with all reviewers' verdict on it, in order of onset."""
+        candidates = self._candidates(detected)
+        decided = [finding for own in self._decided.values() for finding in own]
+        opinions = [
+            opinion
+            for reviewer, own in self._decided.items()
+            for opinion in join_accepted(one for one in own if one.reviewer == reviewer)
+            if opinion.status != "removed"
+        ]
+        waiting = {reviewer: _unanswered(candidates, own) for reviewer, own in self._decided.items()}
+        settlements = _latest(entry for entry in self.standing if entry.action == "settle")
+        verdicts = []
+        for group in match_opinions(opinions, self._are_independent):
+            missed_by = [name for name in self.reviewers if self._has_missed(name, group, waiting[name])]
+            verdict = add_up(group, missed_by)
+            if settled := settlements.get(verdict.id):
+                verdict = replace(
+                    settled,
+                    opinions=verdict.opinions,
+                    missed_by=verdict.missed_by,
+                    is_settled=settled.status != "disputed",
+                )
+            verdicts.append(verdict)
+        # A candidate is undecided only as long as no reviewer has answered it.
+        undecided = _unanswered(candidates, decided)
+        return join_accepted(one for one in (*verdicts, *undecided) if one.status != "removed")
 
     def labels(self, detected: Iterable[Event]) -> tuple[Event, ...]:
-        """Return disjoint labels. Where findings overlap, accepted beats rejected, which beats undecided."""
-        events = [replace(finding.event, kind=KINDS[finding.status]) for finding in self.findings(detected)]
+        """Return disjoint labels. Where findings overlap, a seizure comes first and an undecided one last."""
+        findings = self.findings(detected)
+        doubted = [
+            opinion.event
+            for finding in findings
+            if not finding.is_settled
+            for opinion in finding.opinions
+            if opinion.status == "accepted"
+        ]
+
+        def having(*statuses: str) -> list[Event]:
+            return [finding.event for finding in findings if finding.status in statuses]
+
+        layers: list[tuple[Kind, list[Event]]] = [
+            ("seizure", having("accepted")),
+            ("ignore", doubted + having("disputed", "unsure")),
+            ("rejected", having("rejected")),
+            ("ignore", having("undecided")),
+        ]
         labels: list[Event] = []
-        for kind in KINDS.values():
-            labels += _without(union(of_kind(events, kind)), labels)
+        for kind, events in layers:
+            taken = merge(map(_span, labels), 0)
+            for event in union(replace(event, kind=kind) for event in events):
+                labels += (_between(event, *span) for span in cut([_span(event)], taken))
         return tuple(sorted(labels, key=lambda event: event.onset_s))
 
+    @cached_property
+    def _decided(self) -> dict[str, list[Finding]]:
+        """The latest state of each event that a reviewer has touched."""
+        decisions = [entry for entry in self.standing if entry.action == "decide"]
+        names = {*self.reviewers, *(name for entry in decisions for name in entry.shared_with)}
+        return {
+            name: list(_latest(entry for entry in decisions if entry.is_seen_by(name)).values())
+            for name in sorted(names)
+        }
 
-def _without(events: Iterable[Event], holes: Sequence[Event]) -> list[Event]:
-    parts = []
-    for event in events:
-        onset_s = event.onset_s
-        inside = [hole for hole in holes if hole.onset_s < event.end_s and hole.end_s > event.onset_s]
-        for hole in sorted(inside, key=lambda hole: hole.onset_s):
-            if hole.onset_s > onset_s:
-                parts.append(replace(event, onset_s=onset_s, duration_s=hole.onset_s - onset_s))
-            onset_s = max(onset_s, hole.end_s)
-        if not inside:
-            parts.append(event)
-        elif onset_s < event.end_s:
-            parts.append(replace(event, onset_s=onset_s, duration_s=event.end_s - onset_s))
-    return parts
+    @cached_property
+    def _by_id(self) -> dict[str, Entry]:
+        return {entry.id: entry for entry in self.entries}
 
+    def _candidates(self, detected: Iterable[Event]) -> list[Event]:
+        """Return the present detections, and what any reviewer was offered besides, so all judge the same."""
+        candidates = list(detected)
+        for finding in (finding for own in self._decided.values() for finding in own):
+            if finding.detected and not any(overlap_s(finding.detected, one) > 0 for one in candidates):
+                candidates.append(finding.detected)
+        return candidates
 
-def review_path(stem: Path) -> Path:
-    """Return where the decisions lie for the outputs that start with `stem`."""
-    return output_path(stem, SUFFIX)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReviewWriter:
-    """Adds a reviewer's decisions to a recording's file. Each is on the disk when the call returns."""
-
-    path: Path
-    recording: Path
-    fingerprint: str
-    reviewer: str
-
-    def decide(self, finding: Finding) -> None:
-        """Record an event's new state."""
-        event, detected = finding.event, finding.detected
-        self._append(
-            action="decide",
-            event=finding.id,
-            status=finding.status,
-            onset_s=event.onset_s,
-            duration_s=event.duration_s,
-            label=event.label,
-            detected=detected
-            and {
-                name: getattr(detected, name) for name in ("onset_s", "duration_s", "confidence", "channels")
-            },
+    def _are_independent(self, first: Finding, second: Finding) -> bool:
+        return not all(
+            self._by_id[one.entries[0]].is_seen_by(other.reviewer)
+            for one, other in ((first, second), (second, first))
         )
 
-    def mark(self, *, reviewed: bool) -> None:
-        """Record whether the recording as a whole has been reviewed."""
-        self._append(action="mark", reviewed=reviewed)
-
-    def undo(self) -> None:
-        """Take back the latest entry that still stands, if there is one."""
-        if entry := read_review(self.path).last_entry:
-            self._append(action="undo", undoes=entry)
-
-    def _append(self, **fields: object) -> None:
-        entry = {
-            "format": FORMAT,
-            "entry": secrets.token_hex(6),
-            "time": datetime.now().astimezone().isoformat(timespec="seconds"),
-            "reviewer": self.reviewer,
-            **fields,
-            "recording": self._ways_to_recording(),
-            "fingerprint": self.fingerprint,
-        }
-        with self.path.open("a+b") as file:
-            # After a line that a crash cut short, start a new one.
-            file.seek(max(file.tell() - 1, 0))
-            lead = b"" if file.read(1) in (b"", b"\n") else b"\n"
-            file.write(lead + json.dumps(entry).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-
-    def _ways_to_recording(self) -> list[str]:
-        """The relative path survives moving the study whole, the absolute one moving the outputs alone."""
-        recording, folder = self.recording.absolute(), self.path.parent.resolve()
-        relative = [os.path.relpath(recording, folder)] if recording.drive == folder.drive else []
-        return [Path(way).as_posix() for way in (*relative, str(recording))]
+    def _has_missed(self, reviewer: str, group: Sequence[Finding], waiting: Sequence[Finding]) -> bool:
+        """Tell whether a reviewer has passed over another's seizure, and won't be asked about it."""
+        seizures = [opinion for opinion in group if opinion.status == "accepted"]
+        if not seizures or not self.is_labelled_by(reviewer):
+            return False
+        if any(self._by_id[opinion.entries[0]].is_seen_by(reviewer) for opinion in group):
+            return False
+        spans = [span for seizure in seizures for span in (seizure.event, seizure.detected) if span]
+        return not any(overlap_s(span, one.event) > 0 for span in spans for one in waiting)
 
 
-def read_review(path: Path) -> Review:
-    """Read a review file. One that does not exist is an empty review."""
-    standing: dict[str, Finding | bool] = {}
-    ways: list[Path] = []
-    fingerprint = None
-    for number, line in enumerate(_read_lines(path), start=1):
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            if line.strip():
-                warnings.warn(
-                    f"{path}: line {number} is incomplete and is left out.", IctalWarning, stacklevel=2
-                )
-            continue
-        try:
-            if entry["format"] > FORMAT:
-                raise ValueError("it was written by a newer ictal")
-            if entry["action"] == "undo":
-                standing.pop(entry["undoes"], None)
-            else:
-                standing[entry["entry"]] = entry["reviewed"] if entry["action"] == "mark" else _finding(entry)
-            ways, fingerprint = [path.parent / way for way in entry["recording"]], entry["fingerprint"]
-        except (KeyError, TypeError, ValueError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise LabelError(
-                f"{path}: line {number} can't be read: {cause}. Upgrade ictal, or restore the file."
-            ) from None
-    latest = {state.id: state for state in standing.values() if isinstance(state, Finding)}
-    marks = [state for state in standing.values() if not isinstance(state, Finding)]
-    return Review(
-        decided=tuple(latest.values()),
-        is_marked_reviewed=bool(marks and marks[-1]),
-        last_entry=next(reversed(standing), None),
-        recording=next((way.resolve() for way in ways if way.exists()), None),
-        fingerprint=fingerprint,
+def _apply_undos(entries: Sequence[Entry]) -> tuple[list[Entry], dict[str, int]]:
+    """Return the actions that stand, and for each that was taken back, the step at which it was."""
+    undone = {}
+    for entry in entries:
+        if entry.action == "undo":
+            undone[str(entry.value)] = entry.step
+        elif entry.action == "redo":
+            undone.pop(str(entry.value), None)
+    return [one for one in entries if one.action not in WAYS and one.id not in undone], undone
+
+
+def _latest(entries: Iterable[Entry]) -> dict[str, Finding]:
+    return {entry.value.id: entry.value for entry in entries if isinstance(entry.value, Finding)}
+
+
+def _by_onset(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.event.onset_s)
+
+
+def _span(event: Event) -> Span:
+    return event.onset_s, event.end_s
+
+
+def _between(event: Event, onset_s: float, end_s: float) -> Event:
+    return (
+        event
+        if (onset_s, end_s) == _span(event)
+        else replace(event, onset_s=onset_s, duration_s=end_s - onset_s)
     )
 
 
-def _read_lines(path: Path) -> list[bytes]:
-    try:
-        return path.read_bytes().splitlines()
-    except OSError as error:
-        if isinstance(error, FileNotFoundError) and not path.is_symlink():
-            return []
-        raise _unreadable(error) from error
-
-
-def _unreadable(error: OSError) -> LabelError:
-    return LabelError(f"{error.filename} can't be read: {error.strerror}. It may hold decisions.")
-
-
-def _find_reviews(folder: Path) -> list[Path]:
-    """Unlike a glob, this does not pass over a folder that can't be listed."""
-
-    def fail(error: OSError) -> None:
-        raise _unreadable(error) from error
-
-    found = (parent / name for parent, _, names in folder.walk(on_error=fail) for name in names)
-    return sorted(path for path in found if path.match(f"[!.]*{SUFFIX}"))
-
-
-def _finding(entry: dict[str, Any]) -> Finding:
-    found = entry["detected"]
-    detected = found and Event(
-        onset_s=found["onset_s"],
-        duration_s=found["duration_s"],
-        confidence=found["confidence"],
-        channels=tuple(found["channels"]),
-    )
-    edits = {name: entry[name] for name in ("onset_s", "duration_s", "label")}
+def as_candidate(event: Event) -> Finding:
+    """Return an event that is offered to a reviewer, and that nobody has touched."""
     return Finding(
-        id=entry["event"],
-        status=entry["status"],
-        event=replace(detected, **edits) if detected else Event(**edits),
-        detected=detected,
-        reviewer=entry["reviewer"],
-        time=entry["time"],
+        id=f"{event.onset_s:.2f}-{event.end_s:.2f}", status="undecided", event=event, detected=event
     )
 
 
-def reviewed_labels(folder: Path) -> dict[tuple[Path, Channels], tuple[Event, ...]]:
-    """Return the labels of each reviewed recording in an output folder, by its absolute path and channels.
+def _unanswered(candidates: Iterable[Event], decided: Sequence[Finding]) -> list[Finding]:
+    """Return the candidates, or the parts of them, to which the decisions are no answer."""
+    judged = [
+        (span, finding)
+        for finding in decided
+        for span in (
+            *cut([_span(finding.event)], sorted(finding.leaves_open)),
+            *([_span(finding.detected)] if finding.detected else ()),
+        )
+    ]
+    holes = merge((span for span, _ in judged), 0)
+    findings = []
+    for event in candidates:
+        for piece in (_between(event, *span) for span in cut([_span(event)], holes)):
+            beside = [] if piece is event else [one for span, one in judged if _touches(span, _span(piece))]
+            if all(_is_new(piece, event, finding) for finding in beside):
+                findings.append(as_candidate(piece))
+    return findings
 
-    Accepted and added events are seizures, rejected ones `rejected`, undecided ones `ignore`. A recording
-    in which nothing was accepted or rejected is left out as unlabelled, unless it was marked as reviewed.
+
+def _touches(first: Span, second: Span) -> bool:
+    return first[0] <= second[1] + 1e-6 and second[0] <= first[1] + 1e-6
+
+
+def _is_new(piece: Event, candidate: Event, decision: Finding) -> bool:
+    """Tell whether the piece of a candidate that lies beside a decision is an event of its own."""
+    if any(start_s < piece.end_s and piece.onset_s < stop_s for start_s, stop_s in decision.leaves_open):
+        return True
+    is_same_event = any(
+        overlap_s(candidate, span) >= min(candidate.duration_s, span.duration_s) / 2
+        for span in (decision.event, decision.detected or decision.event)
+    )
+    longest_s = _NEW_BESIDE_REJECTED_S if decision.status == "rejected" else _NEW_BESIDE_SEIZURE_S
+    return not is_same_event or piece.duration_s > longest_s
+
+
+def leaving_open(decision: Finding, findings: Iterable[Finding]) -> Finding:
+    """Return a decision that is no answer to the other candidates among `findings` which it touches."""
+    spans = [_span(decision.event), _span(decision.detected or decision.event)]
+    others = [_span(one.event) for one in findings if not one.entries and one.id != decision.id]
+    touched = [other for other in others if any(_touches(other, span) for span in spans)]
+    return replace(decision, leaves_open=tuple(touched))
+
+
+def link_findings(
+    files: Sequence[Timed], findings: Sequence[Sequence[Finding]]
+) -> list[list[tuple[int, Finding]]]:
+    """Return one subject's events, each as its parts: a file's index, and the finding on that file's clock.
+
+    `findings` has each file's. Parts that have the same status, and that run across files, are one event.
     """
-    receipts = {review_path(receipt.stem): receipt for receipt in find_receipts(folder)}
-    labels: dict[tuple[Path, Channels], tuple[Event, ...]] = {}
-    for path in _find_reviews(folder):
-        review, receipt = read_review(path), receipts.get(path)
-        if not review.is_labelled:
-            continue
-        if receipt and receipt.settings.get("several_subjects"):
-            raise LabelError(
-                f"{path} covers several animals, so it can't label any one. Enter each one's seizures in the "
-                "sheet, or detect and review one animal at a time with --channels."
-            )
-        copies = [review.recording] if review.recording else []
-        # A later `detect` may have found the same signal elsewhere, or another signal of the same name.
-        if receipt and receipt.settings.get("fingerprint") == review.fingerprint:
-            copies.append(receipt.recording)
-        if not copies:
-            raise LabelError(
-                f"{path}: its recording has moved. Run `ictal detect` on it into the same folder."
-            )
-        detections = events_path(path.with_name(path.name.removesuffix(SUFFIX)))
-        detected = read_event_file(detections).events if detections.exists() else ()
-        events = review.labels(detected)
-        channels = tuple(receipt.settings.get("channels", ())) if receipt else ()
-        for copy in copies:
-            if labels.setdefault((copy, channels), events) != events:
-                raise LabelError(
-                    f"{path} differs from another review of {copy} in {folder}. Name a sub-folder that holds "
-                    "one, or for several animals in a file, enter each one's seizures in the sheet."
-                )
-    return labels
+    leads_from: dict[tuple[int, str], tuple[int, str]] = {}
+    for later, earlier in find_previous(files).items() if any(findings) else ():
+        for status in {one.status for one in findings[earlier]} & {one.status for one in findings[later]}:
+            before, after = ([one for one in findings[i] if one.status == status] for i in (earlier, later))
+            last = max(before, key=lambda one: one.event.end_s)
+            first = min(after, key=lambda one: one.event.onset_s)
+            if len(link_seizures([files[earlier], files[later]], [[last.event], [first.event]])) == 1:
+                leads_from[later, first.id] = earlier, last.id
+    events: dict[tuple[int, str], list[tuple[int, Finding]]] = defaultdict(list)
+    for index, own in enumerate(findings):
+        for finding in own:
+            head = index, finding.id
+            while head in leads_from:
+                head = leads_from[head]
+            events[head].append((index, finding))
+    return list(events.values())

@@ -91,7 +91,7 @@ def _read_given(labels: _Given, files: Files, times: str | None) -> tuple[list[R
 
 
 def _from_reviews(folder: Path, records: Iterable[Record], subject_of: Callable[[Path], str]) -> list[Record]:
-    from ictal.labels.decisions import reviewed_labels
+    from ictal.labels.review_folder import reviewed_labels
 
     reviewed = defaultdict(list)
     for (path, channels), events in reviewed_labels(folder).items():

@@ -1,6 +1,7 @@
 """What a BIDS `channels.tsv` says of a recording: which channels are bad, and the type of each."""
 
 import csv
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -121,6 +122,6 @@ class _GoodChannels(Recording):
     def annotations(self) -> list[Annotation]:
         return self._whole.annotations()
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, until_s: float = math.inf) -> str:
         # Marking a channel as bad does not make this another recording, with other reviews.
-        return self._whole.fingerprint()
+        return self._whole.fingerprint(until_s)

@@ -212,20 +212,24 @@ class Recording(ABC):
         """Return the notes stored in the recording, in order of onset."""
         return []
 
-    def fingerprint(self) -> str:
-        """Return a hash of samples from all over the recording, which renaming or anonymising keeps."""
+    def fingerprint(self, until_s: float = math.inf) -> str:
+        """Return a hash of samples from all over the recording, which renaming or anonymising keeps.
+
+        With `until_s`, it is the hash that a growing recording had when it was that long.
+        """
         rate_hz = max(channel.rate_hz for channel in self.channels)
         fastest = [index for index, channel in enumerate(self.channels) if channel.rate_hz == rate_hz]
         indices = fastest[:_FINGERPRINT_CHANNELS]
-        n_samples = self.count_samples(rate_hz)
+        spans = [(start_s, min(stop_s, until_s)) for start_s, stop_s in self.spans if start_s < until_s]
+        n_samples = round(spans[-1][1] * rate_hz)
         digest = hashlib.sha256(str(n_samples).encode())
         n_piece = min(_FINGERPRINT_SAMPLES, n_samples)
         # Places are spread over the recorded time, since most of the clock may be gaps.
-        starts_s, stops_s = np.array(self.spans).T
+        starts_s, stops_s = np.array(spans).T
         recorded_s = np.cumsum(stops_s - starts_s)
         places_s = np.linspace(0, recorded_s[-1], _FINGERPRINT_PLACES, endpoint=False)
-        spans = np.searchsorted(recorded_s, places_s, side="right").clip(max=len(self.spans) - 1)
-        times_s = places_s + (stops_s - recorded_s)[spans]
+        within = np.searchsorted(recorded_s, places_s, side="right").clip(max=len(spans) - 1)
+        times_s = places_s + (stops_s - recorded_s)[within]
         starts = [min(round(time_s * rate_hz), n_samples - n_piece) for time_s in times_s]
         # Places that lie close together, as in a short file, are quicker to read at once.
         for _, close in groupby(starts, key=lambda start: start // _FINGERPRINT_READ):

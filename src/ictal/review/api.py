@@ -1,140 +1,207 @@
-"""The requests that the review page makes. A recording is named by its number, never by a path."""
+"""The requests that the review page makes. They name subjects and recordings, never paths."""
 
 import threading
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, get_args
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, request
 
-from ictal.detection.results import load_detection
-from ictal.errors import IctalError, OptionError
-from ictal.labels.decisions import read_review, review_path
-from ictal.outputs.receipts import find_receipts, read_receipt
+from ictal.errors import OptionError
+from ictal.labels.review_file import Entry, Status
 from ictal.reports.traces import Filters
-from ictal.review.session import Json, Session, describe_progress
+from ictal.review.desk import Desk, OutdatedError, Way
+from ictal.review.exports import export_recording, export_study
+from ictal.review.state import Json, describe_state
+from ictal.review.stay import Item, Mode, Stay
 
 _MAX_TIME_S = 1e9
 _MAX_PAGE_S = 120
 _MAX_FREQUENCY_HZ = 1000
 # A lower filter needs minutes of signal to settle.
 _MIN_LOW_HZ = 0.05
+_VERDICTS: tuple[Status, ...] = ("accepted", "rejected", "unsure")
 
 
-def create_api(folder: Path, reviewer: str) -> Blueprint:
-    """Return the routes for the recordings that `detect` has left receipts for in `folder`."""
-    stems = [receipt.stem for receipt in find_receipts(folder)]
-    if not stems:
-        raise OptionError(f"{folder} holds no output of `ictal detect`. Give the folder that was its --out.")
-    api = Blueprint("api", __name__)
-    sessions: dict[int, Session] = {}
-    # A change reads the review and then adds to it, so two must not interleave.
-    deciding = threading.Lock()
+class Api:
+    """Answers one reviewer's windows."""
 
-    def open_session(index: int) -> Session:
-        receipt = read_receipt(stems[index]) if index < len(stems) else None
-        if receipt is None:
-            abort(404, "This folder has no such recording.")
-        sessions[index] = Session(receipt, reviewer)
-        return sessions[index]
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._lock = threading.Lock()
 
-    def session(index: int) -> Session:
-        return sessions.get(index) or open_session(index)
+    def routes(self) -> Blueprint:
+        """Return the routes, each named after its method."""
+        routes = Blueprint("api", __name__)
+        # Reading EEG changes nothing, so a slow read need not hold up a decision.
+        for reader in (self.page, self.trends):
+            routes.add_url_rule(f"/{reader.__name__}", view_func=reader)
+        routes.add_url_rule("/state", view_func=self._in_turn(self.state))
+        for action in (self.add, self.change, self.mark, self.adopt, self.undo, self.redo, self.export):
+            routes.add_url_rule(f"/{action.__name__}", view_func=self._in_turn(action), methods=["POST"])
+        return routes
 
-    @api.get("/recordings")
-    def list_recordings() -> list[Json]:
-        listed: list[Json] = []
-        for receipt in find_receipts(folder):
-            if receipt.stem not in stems:
-                stems.append(receipt.stem)
-            row: Json = {
-                "index": stems.index(receipt.stem),
-                "name": receipt.stem.relative_to(folder).as_posix(),
-            }
-            try:
-                detection, review = load_detection(receipt), read_review(review_path(receipt.stem))
-                row |= describe_progress(review, review.findings(detection.events))
-                row["confidence"] = max((event.confidence or 0 for event in detection.events), default=0)
-            except (IctalError, OSError) as error:
-                row["error"] = str(error)
-            listed.append(row)
-        return sorted(listed, key=lambda row: -row.get("confidence", -1))
+    def state(self) -> Json:
+        if request.args.get("rescan") == "1":
+            self._desk.rescan()
+        return self._describe(self._desk.open(request.args.get("subject", "")), _mode())
 
-    @api.get("/recordings/<int:index>")
-    def extract_features(index: int) -> Json:
-        # Opened afresh, so that reloading the page shows what a later `detect` found.
-        return open_session(index).extract_features()
+    def page(self) -> Json:
+        from ictal.review.eeg import describe_page
 
-    @api.get("/recordings/<int:index>/page")
-    def page(index: int) -> Json:
-        start_s = _query("start_s", 0, _MAX_TIME_S)
-        low_hz = _query("low_hz", 0, _MAX_FREQUENCY_HZ)
+        start_s, low_hz = _number("start_s", 0, _MAX_TIME_S), _number("low_hz", 0, _MAX_FREQUENCY_HZ)
         filters = Filters(
             low_hz=low_hz and max(low_hz, _MIN_LOW_HZ),
-            high_hz=_query("high_hz", 0, _MAX_FREQUENCY_HZ),
-            notch_hz=_query("notch_hz", 0, _MAX_FREQUENCY_HZ),
+            high_hz=_number("high_hz", 0, _MAX_FREQUENCY_HZ),
+            notch_hz=_number("notch_hz", 0, _MAX_FREQUENCY_HZ),
         )
-        stop_s = start_s + _query("length_s", 1, _MAX_PAGE_S)
-        n_columns = round(_query("n_columns", 1, 20_000))
-        return session(index).page(start_s, stop_s, request.args["montage"], filters, n_columns)
+        stop_s, n_columns = (
+            start_s + _number("length_s", 1, _MAX_PAGE_S),
+            round(_number("n_columns", 1, 20_000)),
+        )
+        return describe_page(self._shown(), start_s, stop_s, _field("montage", str) or "", filters, n_columns)
 
-    @api.post("/recordings/<int:index>/events")
-    def add(index: int) -> Json:
-        onset_s, end_s = _time("onset_s"), _time("end_s")
+    def trends(self) -> Json:
+        from ictal.review.eeg import describe_trends
+
+        start_s = _number("start_s", 0, _MAX_TIME_S)
+        stop_s = _number("stop_s", start_s + 1e-3, _MAX_TIME_S)
+        return describe_trends(self._shown(), start_s, stop_s, with_eeg=request.args.get("with_eeg") != "0")
+
+    def add(self) -> Json:
+        stay, onset_s, end_s = self._current(), _time("onset_s"), _time("end_s")
         if onset_s is None or end_s is None:
             raise OptionError("A new event needs onset_s and end_s.")
-        with deciding:
-            return session(index).add(onset_s, end_s)
+        if _mode() == "compare":
+            raise OptionError("Go back to your own review to add a seizure.")
+        return self._describe(stay, _mode(), self._desk.add(stay, onset_s, end_s))
 
-    @api.post("/recordings/<int:index>/events/<finding_id>")
-    def change(index: int, finding_id: str) -> Json:
-        with deciding:
-            return session(index).change(
-                finding_id,
-                status=_field("status", str),
-                label=_field("label", str),
-                onset_s=_time("onset_s"),
-                end_s=_time("end_s"),
+    def change(self) -> Json:
+        stay, mode, shown = self._current(), _mode(), (_field("id", str), _field("version", str))
+        item = next((one for one in self._items(stay, mode) if (one.id, one.version) == shown), None)
+        if item is None:
+            raise OutdatedError(
+                "This event has changed, in another window or by `ictal detect`. Here it is now."
             )
+        entry = self._desk.change(
+            stay,
+            item,
+            mode=mode,
+            status=_choice("status", _VERDICTS),
+            label=_field("label", str),
+            onset_s=_time("onset_s"),
+            end_s=_time("end_s"),
+        )
+        return self._describe(stay, mode, entry)
 
-    @api.post("/recordings/<int:index>/mark")
-    def mark(index: int) -> Json:
-        with deciding:
-            return session(index).mark(reviewed=bool(_field("reviewed", bool)))
+    def mark(self) -> Json:
+        stay = self._current()
+        usable = [index for index, file in enumerate(stay.files) if not file.problem]
+        index = _recording(stay)
+        self._desk.mark(stay, usable if index is None else [index], reviewed=bool(_field("reviewed", bool)))
+        return self._describe(stay, _mode())
 
-    @api.post("/recordings/<int:index>/undo")
-    def undo(index: int) -> Json:
-        with deciding:
-            return session(index).undo()
+    def adopt(self) -> Json:
+        stay = self._current()
+        self._desk.adopt(stay, _recording(stay) or 0)
+        return self._describe(stay, _mode())
 
-    @api.post("/recordings/<int:index>/export")
-    def export(index: int) -> Json:
-        return {"path": str(session(index).export(_field("kind", str) or ""))}
+    def undo(self) -> Json:
+        return self._retrace("undo", "Undid")
 
-    return api
+    def redo(self) -> Json:
+        return self._retrace("redo", "Redid")
+
+    def export(self) -> Json:
+        stay, kind = self._current(), _field("kind", str) or ""
+        if (index := _recording(stay)) is not None:
+            return {"path": str(export_recording(stay.files[index], kind))}
+        self._desk.rescan()
+        return {"path": str(export_study(self._desk.folder, self._desk.stays.values(), kind))}
+
+    def _in_turn(self, answer: Callable[[], Json]) -> Callable[[], Json]:
+        """An action reads the review and then adds to it, so two must not interleave."""
+
+        @wraps(answer)
+        def locked() -> Json:
+            with self._lock:
+                return answer()
+
+        return locked
+
+    def _shown(self) -> Stay:
+        """Return the stay that the window shows, if its timeline is still the same."""
+        stay = self._desk.stays.get(_field("subject", str) or "")
+        if stay is None or stay.layout != _field("layout", str):
+            raise OutdatedError("This subject's recordings or detections have changed. Here they are now.")
+        return stay
+
+    def _current(self) -> Stay:
+        self._desk.open(_field("subject", str) or "")
+        return self._shown()
+
+    def _items(self, stay: Stay, mode: Mode) -> Sequence[Item]:
+        if mode == "compare":
+            return stay.disagreements()
+        return sorted(stay.own_items(self._desk.reviewer), key=lambda item: -(item.event.confidence or 0))
+
+    def _describe(self, stay: Stay, mode: Mode, entry: Entry | None = None) -> Json:
+        """Return the page's state, pointing to the event that `entry` is about."""
+        items = self._items(stay, mode)
+        state = describe_state(self._desk, stay, mode, items)
+        if entry:
+            item, at_s = stay.locate(entry.id, items)
+            state["changed"] = {"id": item and item.id, "at_s": at_s}
+        return state
+
+    def _retrace(self, way: Way, verb: str) -> Json:
+        step = self._desk.retrace(way, _field("entry", str) or "")
+        mode: Mode = "compare" if step.entry.action == "settle" else "own"
+        if _mode() == "similar" and mode == "own" and step.stay.subject == _field("subject", str):
+            mode = "similar"
+        return self._describe(step.stay, mode, step.entry) | {"notice": f"{verb} {step.describe()}."}
 
 
-def _query(name: str, low: float, high: float) -> float:
+def _fields() -> Any:
+    fields = request.args if request.method == "GET" else request.get_json()
+    if not isinstance(fields, dict):
+        raise OptionError("The request must be a JSON object.")
+    return fields
+
+
+def _field[Value](name: str, kind: type[Value]) -> Value | None:
+    value = _fields().get(name)
+    if value is None or isinstance(value, kind):
+        return value
+    raise OptionError(f"{name} must be of type {kind.__name__}.")
+
+
+def _choice[Value: str](name: str, choices: Sequence[Value]) -> Value | None:
+    if (value := _field(name, str)) is not None and value not in choices:
+        raise OptionError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")
+    return next((choice for choice in choices if choice == value), None)
+
+
+def _mode() -> Mode:
+    return _choice("mode", get_args(Mode)) or "own"
+
+
+def _recording(stay: Stay) -> int | None:
+    name, names = _field("recording", str), [result.name for result in stay.results]
+    if name is not None and name not in names:
+        raise OptionError(f"{stay.subject} has no recording {name!r}.")
+    return None if name is None else names.index(name)
+
+
+def _number(name: str, low: float, high: float) -> float:
     number = request.args.get(name, type=float)
     if number is None or not low <= number <= high:
         raise OptionError(f"{name} must be a number from {low:g} to {high:g}.")
     return number
 
 
-def _body() -> dict[str, Any]:
-    if not isinstance(body := request.get_json(), dict):
-        raise OptionError("The request must be a JSON object.")
-    return body
-
-
-def _field[Value](name: str, kind: type[Value]) -> Value | None:
-    value = _body().get(name)
-    if value is None or isinstance(value, kind):
-        return value
-    raise OptionError(f"{name} must be of type {kind.__name__}.")
-
-
 def _time(name: str) -> float | None:
-    value = _body().get(name)
+    value = _fields().get(name)
     if value is None:
         return None
     if type(value) not in (int, float) or not abs(value) < _MAX_TIME_S:

@@ -10,8 +10,9 @@ import waitress
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from ictal.errors import IctalError, OptionError
-from ictal.review.api import create_api
+from ictal.errors import IctalError, OptionError, explain
+from ictal.review.api import Api
+from ictal.review.desk import Desk, OutdatedError
 
 _LOOPBACK = "127.0.0.1"
 _MAX_REQUEST_BYTES = 16_384
@@ -27,14 +28,14 @@ _HEADERS = {
 }
 
 
-def create_app(folder: Path, *, reviewer: str, token: str) -> Flask:
+def create_app(desk: Desk, *, token: str) -> Flask:
     """Return the application. Every address starts with `token`."""
     # The Windows registry may call scripts plain text, which browsers then refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__, static_url_path=f"/{token}/static")
     # Any port will do, so that an SSH tunnel works. The name is what a rebound DNS entry can't fake.
     app.config["TRUSTED_HOSTS"] = [_LOOPBACK, "localhost"]
-    app.register_blueprint(create_api(folder, reviewer), url_prefix=f"/{token}/api")
+    app.register_blueprint(Api(desk).routes(), url_prefix=f"/{token}/api")
 
     @app.before_request
     def admit() -> None:
@@ -51,10 +52,12 @@ def create_app(folder: Path, *, reviewer: str, token: str) -> Flask:
     @app.errorhandler(HTTPException)
     @app.errorhandler(IctalError)
     @app.errorhandler(OSError)
-    def explain(error: Exception) -> tuple[dict[str, str | None], int]:
+    def refuse(error: Exception) -> tuple[dict[str, str | None], int]:
         if isinstance(error, HTTPException):
             return {"error": error.description}, error.code or 400
-        return {"error": str(error)}, 400 if isinstance(error, IctalError) else 500
+        if isinstance(error, OutdatedError):
+            return {"error": str(error)}, 409
+        return {"error": explain(error)}, 400 if isinstance(error, IctalError) else 500
 
     @app.get(f"/{token}/")
     def page() -> Response:
@@ -67,8 +70,8 @@ class ReviewServer:
     """Listens at `url` from the moment it is made. Port 0 is any free port."""
 
     def __init__(self, folder: Path, *, reviewer: str, port: int = 0) -> None:
-        token = secrets.token_urlsafe(24)
-        self._app = create_app(folder, reviewer=reviewer, token=token)
+        desk, token = Desk(folder, reviewer), secrets.token_urlsafe(24)
+        self.reviewer, self._app = desk.reviewer, create_app(desk, token=token)
         try:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
