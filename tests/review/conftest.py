@@ -9,6 +9,7 @@ from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results
 from ictal.outputs.receipts import file_state
 from ictal.recordings.writing import write_edf
+from ictal.review.api import Api
 from ictal.review.desk import Desk
 from ictal.review.server import create_app
 
@@ -17,7 +18,7 @@ LABELS = ("F7-T7", "F8-T8")
 
 
 class Ward:
-    """A study of noise in `data`, and in `out` what `detect` leaves when it finds the events it is told to."""
+    """A study of noise in `data`, and in `out` what `detect` leaves when it finds the given events."""
 
     def __init__(self, folder):
         self.data, self.out = folder / "data", folder / "out"
@@ -68,7 +69,7 @@ class Ward:
         self.detect({"P1/night": spans})
 
     def window(self, reviewer="A"):
-        return Window(create_app(Desk(self.out, reviewer), token="secret").test_client())
+        return Window(create_app(Api(Desk(self.out, reviewer)), token="secret").test_client())
 
     def labels(self):
         """Return what training would learn, as (kind, onset_s, end_s) by recording."""

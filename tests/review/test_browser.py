@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import mne
 import pytest
@@ -13,6 +13,7 @@ from werkzeug.serving import make_server
 
 import ictal
 from ictal.errors import IctalWarning, LabelError
+from ictal.review.api import Api
 from ictal.review.desk import Desk
 from ictal.review.server import create_app
 
@@ -101,9 +102,8 @@ def open_tab(browser, ward):
 
     def open_(reviewer="A", url=None):
         if url is None:
-            server = make_server(
-                "127.0.0.1", 0, create_app(Desk(ward.out, reviewer), token="t"), threaded=True
-            )
+            api = stack.enter_context(closing(Api(Desk(ward.out, reviewer))))
+            server = make_server("127.0.0.1", 0, create_app(api, token="t"), threaded=True)
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             stack.callback(server.shutdown)
             url = f"http://127.0.0.1:{server.port}/t/"

@@ -26,6 +26,7 @@ from ictal.cli.console import complain, say
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Port. [default: any free one]"
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@options.model
 @options.study
 def review(
     data: Path,
@@ -34,6 +35,7 @@ def review(
     reviewer: str | None,
     port: int,
     no_browser: bool,
+    model: Path | None,
     **reading: Any,
 ) -> None:
     """Accept, reject, adjust and add events, on a local page.
@@ -57,7 +59,7 @@ def review(
         start_review(data, out, events=events, **reading)
     elif events or data.is_file() or any(value is not None for value in reading.values()):
         raise click.UsageError("To review recordings, give --out and a folder for the decisions.")
-    server = ReviewServer(out or data, reviewer=reviewer, port=port)
+    server = ReviewServer(out or data, reviewer=reviewer, port=port, model=model)
     say(server.url)
     complain(f"Reviewing as {server.reviewer}. Decisions are saved as you make them. Ctrl-C stops.")
     if not no_browser:

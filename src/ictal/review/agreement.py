@@ -14,7 +14,7 @@ from ictal.files import PathLike
 from ictal.labels.consensus import difference
 from ictal.labels.review_file import Finding
 from ictal.review.desk import read_stays
-from ictal.review.stay import Item, Stay
+from ictal.review.stay import Item, OpenStay
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,7 +173,7 @@ def _compare(items: Iterable[Item], first: str, second: str) -> Pair | None:
     )
 
 
-def _describe(stay: Stay, item: Item) -> Disagreement:
+def _describe(stay: OpenStay, item: Item) -> Disagreement:
     index, finding = item.parts[0]
     result, offset_s = stay.results[index], stay.files[index].offset_s
     opinions: dict[str, dict[str, Any]] = {

@@ -2,18 +2,23 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
-from typing import Any, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 from flask import Blueprint, request
 
-from ictal.errors import OptionError
+from ictal.errors import OptionError, TrainingError
 from ictal.labels.review_file import Entry, Status
 from ictal.reports.traces import Filters
 from ictal.review.desk import Desk, OutdatedError, Way
 from ictal.review.exports import export_recording, export_study
 from ictal.review.state import Json, describe_state
-from ictal.review.stay import Item, Mode, Stay
+from ictal.review.stay import Item, Mode, OpenStay
+
+if TYPE_CHECKING:
+    from ictal.review.similar import Search
 
 _MAX_TIME_S = 1e9
 _MAX_PAGE_S = 120
@@ -24,20 +29,22 @@ _VERDICTS: tuple[Status, ...] = ("accepted", "rejected", "unsure")
 
 
 class Api:
-    """Answers one reviewer's windows."""
+    """Answers one reviewer's windows. `model` is the one that a search for similar events starts from."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, desk: Desk, model: Path | None = None) -> None:
+        self._desk, self._model = desk, model
+        self._search: Search | None = None
         self._lock = threading.Lock()
 
     def routes(self) -> Blueprint:
         """Return the routes, each named after its method."""
         routes = Blueprint("api", __name__)
         # Reading EEG changes nothing, so a slow read need not hold up a decision.
-        for reader in (self.page, self.trends):
+        for reader in (self.page, self.trends, self.search_progress):
             routes.add_url_rule(f"/{reader.__name__}", view_func=reader)
         routes.add_url_rule("/state", view_func=self._in_turn(self.state))
-        for action in (self.add, self.change, self.mark, self.adopt, self.undo, self.redo, self.export):
+        decisions = (self.add, self.change, self.mark, self.adopt, self.undo, self.redo)
+        for action in (*decisions, self.export, self.search, self.save_model):
             routes.add_url_rule(f"/{action.__name__}", view_func=self._in_turn(action), methods=["POST"])
         return routes
 
@@ -78,7 +85,7 @@ class Api:
 
     def change(self) -> Json:
         stay, mode, shown = self._current(), _mode(), (_field("id", str), _field("version", str))
-        item = next((one for one in self._items(stay, mode) if (one.id, one.version) == shown), None)
+        item = next((one for one in self._list(stay, mode)[1] if (one.id, one.version) == shown), None)
         if item is None:
             raise OutdatedError(
                 "This event has changed, in another window or by `ictal detect`. Here it is now."
@@ -119,6 +126,32 @@ class Api:
         self._desk.rescan()
         return {"path": str(export_study(self._desk.folder, self._desk.stays.values(), kind))}
 
+    def search(self) -> Json:
+        from ictal.review.similar import Search
+
+        stay = self._current()
+        if not (self._search and self._search.covers(stay)):
+            self.close()
+            self._search = Search(stay, self._desk.reviewer, self._model)
+        problems = self._search.prepare()
+        state = describe_state(self._desk, stay, "similar", self._search.items(stay))
+        return state | {"notice": " ".join(problems)}
+
+    def search_progress(self) -> Json:
+        return {"share": search.share_read if (search := self._search) else 0}
+
+    def save_model(self) -> Json:
+        stay = self._current()
+        if not (self._search and self._search.covers(stay)):
+            raise OutdatedError("This search has ended. Start it again.")
+        return {"path": str(self._search.save_model(stay, self._desk.folder))}
+
+    def close(self) -> None:
+        """End the search for similar events, which frees its temporary file."""
+        if self._search:
+            self._search.close()
+        self._search = None
+
     def _in_turn(self, answer: Callable[[], Json]) -> Callable[[], Json]:
         """An action reads the review and then adds to it, so two must not interleave."""
 
@@ -129,25 +162,30 @@ class Api:
 
         return locked
 
-    def _shown(self) -> Stay:
+    def _shown(self) -> OpenStay:
         """Return the stay that the window shows, if its timeline is still the same."""
         stay = self._desk.stays.get(_field("subject", str) or "")
         if stay is None or stay.layout != _field("layout", str):
             raise OutdatedError("This subject's recordings or detections have changed. Here they are now.")
         return stay
 
-    def _current(self) -> Stay:
+    def _current(self) -> OpenStay:
         self._desk.open(_field("subject", str) or "")
         return self._shown()
 
-    def _items(self, stay: Stay, mode: Mode) -> Sequence[Item]:
+    def _list(self, stay: OpenStay, mode: Mode) -> tuple[Mode, Sequence[Item]]:
+        """Return the events to list. A search ends with its last example, or when another one starts."""
         if mode == "compare":
-            return stay.disagreements()
-        return sorted(stay.own_items(self._desk.reviewer), key=lambda item: -(item.event.confidence or 0))
+            return mode, stay.disagreements()
+        if mode == "similar" and self._search and self._search.covers(stay):
+            with suppress(TrainingError):
+                return mode, self._search.items(stay)
+        own = stay.own_items(self._desk.reviewer)
+        return "own", sorted(own, key=lambda item: -(item.event.confidence or 0))
 
-    def _describe(self, stay: Stay, mode: Mode, entry: Entry | None = None) -> Json:
+    def _describe(self, stay: OpenStay, mode: Mode, entry: Entry | None = None) -> Json:
         """Return the page's state, pointing to the event that `entry` is about."""
-        items = self._items(stay, mode)
+        mode, items = self._list(stay, mode)
         state = describe_state(self._desk, stay, mode, items)
         if entry:
             item, at_s = stay.locate(entry.id, items)
@@ -157,7 +195,7 @@ class Api:
     def _retrace(self, way: Way, verb: str) -> Json:
         step = self._desk.retrace(way, _field("entry", str) or "")
         mode: Mode = "compare" if step.entry.action == "settle" else "own"
-        if _mode() == "similar" and mode == "own" and step.stay.subject == _field("subject", str):
+        if _mode() == "similar" and mode == "own":
             mode = "similar"
         return self._describe(step.stay, mode, step.entry) | {"notice": f"{verb} {step.describe()}."}
 
@@ -186,7 +224,7 @@ def _mode() -> Mode:
     return _choice("mode", get_args(Mode)) or "own"
 
 
-def _recording(stay: Stay) -> int | None:
+def _recording(stay: OpenStay) -> int | None:
     name, names = _field("recording", str), [result.name for result in stay.results]
     if name is not None and name not in names:
         raise OptionError(f"{stay.subject} has no recording {name!r}.")

@@ -21,7 +21,7 @@ from ictal.labels.decisions import leaving_open
 from ictal.labels.review_file import WAYS, Entry, Finding, Status, append_entry, review_path
 from ictal.labels.review_folder import ReviewFolder
 from ictal.outputs.folder import PRIVATE, distinct
-from ictal.review.stay import Item, Mode, Stay, StayFile
+from ictal.review.stay import Item, Mode, OpenStay, StayFile
 
 MAX_LABEL_LENGTH = 200
 
@@ -38,7 +38,7 @@ class OutdatedError(IctalError):
 class Step:
     """An action that can be undone or redone, with the first recording that it touched."""
 
-    stay: Stay
+    stay: OpenStay
     file: StayFile
     entry: Entry
 
@@ -67,7 +67,7 @@ class Step:
         return f"the {what} the event at {format_clock(start, finding.event.onset_s)} in {result.name}"
 
 
-def read_stays(folder: Path) -> dict[str, Stay]:
+def read_stays(folder: Path) -> dict[str, OpenStay]:
     """Return each subject's stay in an output folder, with the most confident detection first."""
     found = Results.load(folder)
     groups = [list(timeline.records) for timeline in found.timelines]
@@ -85,7 +85,7 @@ def read_stays(folder: Path) -> dict[str, Stay]:
     # Where subjects are in doubt, several folders may have one name.
     named = zip(distinct(records[0].subject for records in groups), groups, strict=True)
     ranked = sorted(named, key=lambda pair: -max(result.top_confidence for result in pair[1]))
-    return {subject: Stay(subject, records, reviews) for subject, records in ranked}
+    return {subject: OpenStay(subject, records, reviews) for subject, records in ranked}
 
 
 class Desk:
@@ -93,7 +93,7 @@ class Desk:
 
     def __init__(self, folder: Path, reviewer: str) -> None:
         self.folder = folder
-        self.stays: dict[str, Stay] = {}
+        self.stays: dict[str, OpenStay] = {}
         self._listings: dict[Path, int] | None = None
         self.rescan()
         if not (typed := " ".join(unicodedata.normalize("NFC", reviewer).split())):
@@ -113,7 +113,7 @@ class Desk:
             for stay in self.stays.values():
                 stay.reread()
 
-    def open(self, subject: str) -> Stay:
+    def open(self, subject: str) -> OpenStay:
         """Return a subject's stay as it is on the disk now, or the first stay if there is no such name."""
         if stay := self.stays.get(subject):
             folders = {result.stem.parent / PRIVATE for result in stay.results}
@@ -124,7 +124,7 @@ class Desk:
             self.rescan()
         return self.stays.get(subject) or next(iter(self.stays.values()))
 
-    def add(self, stay: Stay, onset_s: float, end_s: float) -> Entry:
+    def add(self, stay: OpenStay, onset_s: float, end_s: float) -> Entry:
         """Add a seizure that the detector missed. Where it overlaps an accepted one, that one grows."""
         for item in stay.own_items(self.reviewer):
             if item.first.status == "accepted" and item.onset_s < end_s and onset_s < item.end_s:
@@ -138,7 +138,7 @@ class Desk:
 
     def change(
         self,
-        stay: Stay,
+        stay: OpenStay,
         item: Item,
         *,
         mode: Mode = "own",
@@ -172,11 +172,11 @@ class Desk:
             return next(one for one in stay.files[index].review.entries if one.id in part.entries)
         return self._decide(stay, parts)
 
-    def mark(self, stay: Stay, indices: Iterable[int], *, reviewed: bool) -> None:
+    def mark(self, stay: OpenStay, indices: Iterable[int], *, reviewed: bool) -> None:
         """Say whether these recordings have been read from start to end."""
         self._write(stay, "mark", dict.fromkeys(indices, reviewed))
 
-    def adopt(self, stay: Stay, index: int) -> None:
+    def adopt(self, stay: OpenStay, index: int) -> None:
         """Let the latest decisions that were set aside count, since their signal is this one after all."""
         if not (set_aside := stay.files[index].review.set_aside):
             raise OutdatedError("No decisions are set aside here any more.")
@@ -210,14 +210,14 @@ class Desk:
         self._write(step.stay, way, dict.fromkeys(touched, entry_id))
         return step
 
-    def _decide(self, stay: Stay, parts: Mapping[int, Finding]) -> Entry:
+    def _decide(self, stay: OpenStay, parts: Mapping[int, Finding]) -> Entry:
         decisions = {}
         for index, part in parts.items():
             file = stay.files[index]
             decisions[index] = leaving_open(part, file.review.own_findings(file.result.events, self.reviewer))
         return self._write(stay, "decide", decisions)
 
-    def _write(self, stay: Stay, action: str, values: Mapping[int, Finding | bool | str]) -> Entry:
+    def _write(self, stay: OpenStay, action: str, values: Mapping[int, Finding | bool | str]) -> Entry:
         """Add one action to the file of each recording that it touches."""
         files = {index: stay.files[index] for index in sorted(values)}
         for file in files.values():

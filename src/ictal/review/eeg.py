@@ -14,7 +14,7 @@ from ictal.events.spans import cut, merge
 from ictal.reports.montages import COLOURS, Group
 from ictal.reports.traces import SPACINGS_UV, Filters, Trace, prepare_traces, suggest_spacing
 from ictal.review.state import Json
-from ictal.review.stay import Stay, StayFile
+from ictal.review.stay import OpenStay, StayFile
 from ictal.review.trends import (
     FREQUENCIES_HZ,
     SEGMENT_S,
@@ -32,7 +32,7 @@ _PALETTE = np.array([(20, 12, 60), (60, 70, 140), (35, 140, 140), (100, 200, 95)
 
 
 def describe_page(
-    stay: Stay, start_s: float, stop_s: float, montage: str, filters: Filters, n_columns: int
+    stay: OpenStay, start_s: float, stop_s: float, montage: str, filters: Filters, n_columns: int
 ) -> Json:
     """Return a page of traces. It runs from one recording into the next if that has the same lines.
 
@@ -82,7 +82,7 @@ def _describe_trace(trace: Trace, offset_s: float) -> Json:
     }
 
 
-def _unjudged(stay: Stay, start_s: float, stop_s: float) -> Iterator[Json]:
+def _unjudged(stay: OpenStay, start_s: float, stop_s: float) -> Iterator[Json]:
     for _, file in stay.files_within(start_s, stop_s):
         for span in file.result.unjudged:
             onset_s, end_s = (
@@ -93,7 +93,7 @@ def _unjudged(stay: Stay, start_s: float, stop_s: float) -> Iterator[Json]:
                 yield {"onset_s": onset_s, "end_s": end_s, "reason": span.label or "no usable EEG"}
 
 
-def describe_trends(stay: Stay, start_s: float, stop_s: float, *, with_eeg: bool) -> Json:
+def describe_trends(stay: OpenStay, start_s: float, stop_s: float, *, with_eeg: bool) -> Json:
     """Return the trends from `start_s` to `stop_s` in columns. The probability is each column's highest."""
     # Columns lie on a fixed grid of powers of two, so that moving along the timeline reuses most of them.
     step_s = 2 ** max(0, math.ceil(math.log2((stop_s - start_s) / _MAX_COLUMNS)))

@@ -11,7 +11,7 @@ from ictal.labels.review_folder import is_rack
 from ictal.labels.tables import format_table
 from ictal.outputs.folder import OutputFolder, file_name
 from ictal.outputs.receipts import output_path
-from ictal.review.stay import Item, Stay, StayFile
+from ictal.review.stay import Item, OpenStay, StayFile
 
 TABLE = "reviewed.csv"
 
@@ -41,11 +41,16 @@ def export_recording(file: StayFile, kind: str) -> Path:
     ]
     start = file.recording.start or file.recording.start_time
     return export_events(
-        kind, events, stem=_export_stem(file), start=start, duration_s=file.result.duration_s
+        kind,
+        events,
+        stem=_export_stem(file),
+        start=start,
+        duration_s=file.result.duration_s,
+        spans=file.recording.spans,
     )
 
 
-def export_study(folder: Path, stays: Iterable[Stay], kind: str) -> Path:
+def export_study(folder: Path, stays: Iterable[OpenStay], kind: str) -> Path:
     """Export each recording that has events, and return the path of a table with a row for every event."""
     rows: list[list[str]] = []
     for stay in stays:
@@ -73,7 +78,7 @@ def _export_stem(file: StayFile) -> Path:
     return output_path(result.stem, f"{animal}_reviewed")
 
 
-def _row(stay: Stay, item: Item) -> list[str]:
+def _row(stay: OpenStay, item: Item) -> list[str]:
     result, finding, event = stay.results[item.parts[0][0]], item.first, item.event
     opinions = [f"{one.reviewer}: {one.status}" for one in finding.opinions]
     opinions += (f"{reviewer}: not marked" for reviewer in finding.missed_by)

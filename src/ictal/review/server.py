@@ -4,6 +4,7 @@ import logging
 import mimetypes
 import secrets
 import socket
+from contextlib import closing
 from pathlib import Path
 
 import waitress
@@ -28,14 +29,14 @@ _HEADERS = {
 }
 
 
-def create_app(desk: Desk, *, token: str) -> Flask:
+def create_app(api: Api, *, token: str) -> Flask:
     """Return the application. Every address starts with `token`."""
     # The Windows registry may call scripts plain text, which browsers then refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__, static_url_path=f"/{token}/static")
     # Any port will do, so that an SSH tunnel works. The name is what a rebound DNS entry can't fake.
     app.config["TRUSTED_HOSTS"] = [_LOOPBACK, "localhost"]
-    app.register_blueprint(Api(desk).routes(), url_prefix=f"/{token}/api")
+    app.register_blueprint(api.routes(), url_prefix=f"/{token}/api")
 
     @app.before_request
     def admit() -> None:
@@ -69,9 +70,10 @@ def create_app(desk: Desk, *, token: str) -> Flask:
 class ReviewServer:
     """Listens at `url` from the moment it is made. Port 0 is any free port."""
 
-    def __init__(self, folder: Path, *, reviewer: str, port: int = 0) -> None:
+    def __init__(self, folder: Path, *, reviewer: str, port: int = 0, model: Path | None = None) -> None:
         desk, token = Desk(folder, reviewer), secrets.token_urlsafe(24)
-        self.reviewer, self._app = desk.reviewer, create_app(desk, token=token)
+        self.reviewer, self._api = desk.reviewer, Api(desk, model)
+        self._app = create_app(self._api, token=token)
         try:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
@@ -82,5 +84,5 @@ class ReviewServer:
         """Answer requests until Ctrl-C."""
         # Waitress would report each start, and each moment at which all its threads are busy.
         logging.getLogger("waitress").setLevel(logging.ERROR)
-        with self._socket:
+        with self._socket, closing(self._api):
             waitress.serve(self._app, sockets=[self._socket], max_request_body_size=_MAX_REQUEST_BYTES)

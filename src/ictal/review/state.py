@@ -8,12 +8,12 @@ from typing import Any
 from ictal.errors import RecordingError
 from ictal.events.clock import seconds_of_day
 from ictal.review.desk import Desk
-from ictal.review.stay import Item, Mode, Stay, StayFile
+from ictal.review.stay import Item, Mode, OpenStay, StayFile
 
 type Json = dict[str, Any]
 
 
-def describe_state(desk: Desk, stay: Stay, mode: Mode, items: Sequence[Item]) -> Json:
+def describe_state(desk: Desk, stay: OpenStay, mode: Mode, items: Sequence[Item]) -> Json:
     """Return all that the page shows but the EEG. Only `compare` mode has anything of other reviewers'."""
     steps: Json = {
         way: step and {"entry": step.entry.id, "text": step.describe()} for way, step in desk.steps().items()
@@ -36,7 +36,7 @@ def describe_state(desk: Desk, stay: Stay, mode: Mode, items: Sequence[Item]) ->
     }
 
 
-def _describe_subject(stay: Stay, reviewer: str, mode: Mode) -> Json:
+def _describe_subject(stay: OpenStay, reviewer: str, mode: Mode) -> Json:
     items = stay.disagreements() if mode == "compare" else stay.own_items(reviewer)
     return {
         "name": stay.subject,
@@ -67,7 +67,7 @@ def _describe_recording(file: StayFile, reviewer: str) -> Json:
     }
 
 
-def _describe_item(stay: Stay, item: Item, mode: Mode) -> Json:
+def _describe_item(stay: OpenStay, item: Item, mode: Mode) -> Json:
     first, event = item.first, item.event
     return {
         "id": item.id,
@@ -87,4 +87,5 @@ def _describe_item(stay: Stay, item: Item, mode: Mode) -> Json:
         "is_settled": first.is_settled,
         "opinions": [opinion._asdict() for opinion in stay.opinions(item)],
         "missed_by": first.missed_by,
+        "example_s": item.example_s,
     }

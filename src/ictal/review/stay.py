@@ -47,6 +47,8 @@ class Item:
         All the parts, on the clock of the first.
     parts : list of (int, Finding)
         Each with the index of its recording.
+    example_s : float or None
+        In a search for similar events, the onset of the accepted seizure that this one is most like.
     """
 
     id: str
@@ -55,6 +57,7 @@ class Item:
     end_s: float
     event: Event
     parts: list[tuple[int, Finding]]
+    example_s: float | None = None
 
     @property
     def first(self) -> Finding:
@@ -114,7 +117,7 @@ class StayFile:
         return display_montages(self.recording, self.result.channels)
 
 
-class Stay:
+class OpenStay:
     """A subject's recordings, laid end to end with the true gaps between them.
 
     Times are seconds on this timeline. Recordings whose clocks are unknown or overlap get a short gap.

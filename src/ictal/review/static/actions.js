@@ -3,24 +3,36 @@
 import { recordingAt } from "./clock.js";
 import { adopt, load, openRecording, selectFinding, showTime } from "./navigation.js";
 import { describeProgress, showSelection } from "./sidebar.js";
-import { current, isOnPage, list, Outdated, post, say, selectedFinding, showProblem, view } from "./state.js";
+import {
+  current,
+  get,
+  isOnPage,
+  list,
+  Outdated,
+  post,
+  say,
+  selectedFinding,
+  showProblem,
+  view,
+} from "./state.js";
 
 const NEW_EVENT_S = 10;
+const PROGRESS_MS = 1000;
 
 let queue = Promise.resolve();
-let n_refusals = 0;
+let n_surprises = 0;
 
 /**
  * Runs commands in order, so that quick typing acts on the event that the keys before it selected or added.
- * Keys that were typed ahead of a refusal were meant for another view, and are dropped.
+ * Keys that were typed ahead of a refusal or of a search's result were meant for another view, and are dropped.
  * @param {() => unknown} command
  */
 export function run(command) {
-  const seen = n_refusals;
+  const seen = n_surprises;
   document.body.ariaBusy = "true";
   const turn = queue
     .then(() => {
-      if (seen !== n_refusals) return;
+      if (seen !== n_surprises) return;
       showProblem(null);
       return command();
     })
@@ -48,7 +60,7 @@ async function save(path, fields) {
     showProblem(new Error(`Not saved. ${/** @type {Error} */ (error).message}`), "unsaved");
     if (error instanceof Outdated) {
       await load();
-      n_refusals++;
+      n_surprises++;
     }
     showSelection();
     return false;
@@ -152,17 +164,29 @@ export async function toggleCompare() {
 
 export async function toggleSimilar() {
   if (current().mode === "similar") return load({ mode: "own" });
-  const example = selectedFinding();
-  if (example?.status !== "accepted")
-    throw new Error("Select a seizure that you have accepted or added, as the example.");
-  view.exampleId = example.id;
-  say("Reading this subject's EEG. The first search takes about as long as detecting did.");
-  await load({ mode: "similar" }).finally(() => say(""));
-  await nextOpen();
+  if (!current().findings.some(({ status }) => status === "accepted")) {
+    throw new Error("To find more like it, first accept or add a seizure of this subject.");
+  }
+  let isReading = true;
+  const showProgress = async () => {
+    const { share } = await get("search_progress", {});
+    if (isReading) say(`Reading this subject's EEG: ${Math.round(100 * share)} %`);
+  };
+  const timer = setInterval(() => showProgress().catch(showProblem), PROGRESS_MS);
+  say("Reading this subject's EEG…");
+  const state = await post("search", {}).finally(() => {
+    isReading = false;
+    clearInterval(timer);
+    say("");
+    n_surprises++;
+  });
+  adopt(state);
+  view.selectedId = null;
+  if (!selectOpen()) say("Nothing else is like the accepted seizures.");
 }
 
 export async function saveModel() {
-  say(`Wrote ${(await post("model", {})).path}`);
+  say(`Wrote ${(await post("save_model", {})).path}`);
 }
 
 /** @param {boolean} isWholeStudy */

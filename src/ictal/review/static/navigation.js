@@ -119,8 +119,5 @@ export function adopt(state) {
  * @param {{ subject?: string, mode?: Mode, rescan?: boolean }} wish
  */
 export async function load({ subject = current().stay.subject, mode, rescan = false } = {}) {
-  // The search for similar events is of one subject.
-  const kept =
-    view.state?.mode === "similar" && subject !== view.state.stay.subject ? "own" : view.state?.mode;
-  adopt(await get("state", { subject, mode: mode ?? kept ?? "own", rescan: Number(rescan) }));
+  adopt(await get("state", { subject, mode: mode ?? view.state?.mode ?? "own", rescan: Number(rescan) }));
 }

@@ -5,10 +5,10 @@ export const view = {
   state: null,
   /** @type {string | null} */
   selectedId: null,
-  /** @type {string | null} The accepted seizure that is shown beside similar events. */
-  exampleId: null,
   /** @type {Opinion & { id?: string } | null} An event as the pointer has it, before it is saved. */
   dragged: null,
+  /** The onset of the seizure that was last shown beside a similar event. */
+  example_s: 0,
   start_s: 0,
   cursor_s: 0,
   /** @type {Span} The part of the timeline that the trends show. */
@@ -33,8 +33,14 @@ export function current() {
 
 export const pageLength = () => Number(list("length").value);
 export const selectedFinding = () => view.state?.findings.find(({ id }) => id === view.selectedId);
-export const exampleFinding = () =>
-  view.state?.mode === "similar" ? view.state.findings.find(({ id }) => id === view.exampleId) : undefined;
+
+/** Returns the seizure to show beside a similar event. Once that is decided, the last one stays. */
+export function exampleFinding() {
+  if (view.state?.mode !== "similar") return undefined;
+  const accepted = view.state.findings.filter(({ status }) => status === "accepted");
+  view.example_s = selectedFinding()?.example_s ?? view.example_s;
+  return accepted.find(({ end_s }) => view.example_s < end_s) ?? accepted[0];
+}
 
 /** @param {Span} span */
 export const isOnPage = ({ onset_s, end_s }) => onset_s < view.start_s + pageLength() && end_s > view.start_s;

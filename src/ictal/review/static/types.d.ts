@@ -29,6 +29,8 @@ interface Finding extends Opinion {
   is_settled: boolean;
   opinions: Opinion[];
   missed_by: string[];
+  /** Among similar events: the onset of the accepted seizure that it is most like. */
+  example_s: number | null;
 }
 
 interface Recording {
