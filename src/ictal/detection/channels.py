@@ -19,6 +19,7 @@ from ictal.recordings.montage import (
 from ictal.recordings.recording import Channel
 
 _MOST_LISTED = 24
+_OPTION = "--channels (`channels=` in Python)"
 
 
 def training_montage(
@@ -36,7 +37,7 @@ def training_montage(
     if montage := default_montage(channels):
         return montage, False
     labels = _listed(naming_of(channels).labels)
-    raise ChannelError(f"none of {labels} looks like EEG. Name the EEG with --channels.")
+    raise ChannelError(f"none of {labels} looks like EEG. Name the EEG with {_OPTION}.")
 
 
 def detection_montage(
@@ -52,7 +53,7 @@ def detection_montage(
     if named and len(named) == len(known):
         return named
     montage = named or scalp
-    advice = "Name the EEG channels with --channels, or make a model for them with `ictal train`."
+    advice = f"Name the EEG channels with {_OPTION}, or make a model for them with `ictal train`."
     if not montage:
         needed = " or ".join(["a scalp channel"] * any_scalp + list(known))
         raise ChannelError(
@@ -83,7 +84,7 @@ def _warn_of_unused(channels: Channels, montage: Montage) -> None:
     pairs = zip(naming.labels, naming.roles, strict=True)
     if unused := [label for label, role in pairs if role in roles and label not in seen]:
         # Without a file's name, the warning is shown once for all the files of a study.
-        message = f"These channels are not used: {_listed(unused)}. To use them, name them with --channels."
+        message = f"These channels are not used: {_listed(unused)}. To use them, name them with {_OPTION}."
         warnings.warn(message, IctalWarning, stacklevel=1)
 
 
