@@ -24,6 +24,7 @@ from ictal.training.feature_store import StoredFeatures
 UNUSED, BACKGROUND, SEIZURE, REJECTED = -1, 0, 1, 2
 _BASE_IMPORTANCE = 0.03
 _REJECTED_WEIGHT = 5.0
+_ENOUGH_BACKGROUND_ROWS = 20_000
 
 
 def label_seconds(stored: StoredFeatures) -> NDArray[np.int8]:
@@ -127,7 +128,11 @@ def draw_sample(
         for reservoir, candidates in zip((background, seizures), offers, strict=False):
             reservoir.add(candidates)
     positive = seizures.drain(max_rows // 2)
-    negative = background.drain(min(max_rows - len(positive[1]), max(20 * len(positive[1]), max_rows // 8)))
+    n_positive = len(positive[1])
+    n_wanted = min(max_rows - n_positive, max(20 * n_positive, max_rows // 8))
+    # Neighbouring rows are much alike, so a quarter of the background teaches nearly as much as all of it.
+    n_rows = sum(len(role) * len(part.channels) for part, role in zip(parts, roles, strict=True))
+    negative = background.drain(min(n_wanted, max(n_rows // 4, 4 * n_positive, _ENOUGH_BACKGROUND_ROWS)))
     rows = np.concatenate([negative[0], positive[0]])
     weights, origins = np.concatenate([negative[1], positive[1]]), np.concatenate([negative[2], positive[2]])
     return Sample(rows, np.repeat([0, 1], [len(negative[1]), len(positive[1])]), weights, origins)
