@@ -26,6 +26,7 @@ def make_stage(rng, **changes):
 
 def make_features(rng):
     features = rng.normal(0, 2, (1500, 3, 3)).astype(np.float32)
+    features[:625] += 1.5
     features[900:] += 0.7
     features[: -FIRST_S + 10] = features[800:820] = features[1000:1030, 1] = np.nan
     return features
@@ -42,11 +43,16 @@ def by_the_book(stage, features, second):
         deviations = np.nan_to_num(np.clip(values[1:].astype(float), stage.low, stage.high) - stage.center)
         return (stage.weights * deviations).sum(axis=(1, 2))
 
-    near = [features[at - FIRST_S] for at in range(second - 2, second + 4)]
-    matches = np.minimum(1, np.mean([match(one) for one in near if not np.isnan(one[1:]).all()], axis=0))
+    def matches_from(first_s, last_s):
+        near = features[second + first_s - FIRST_S : second + last_s + 1 - FIRST_S]
+        return [match(one) for one in near if not np.isnan(one[1:]).all()]
+
+    matches = np.minimum(1, np.mean(matches_from(-2, 3), axis=0))
     usual = given(features, second, second + 1).background(second, second + 1).quantile(0.5, slice(None))
+    opening = np.mean(matches_from(-30, -8) or [0.5], axis=0)
+    drift = opening if np.isnan(usual).all() else match(usual[:, :, 0].T)
     above = matches - stage.neutral
-    boost = max(0, *(stage.gains * (above - np.maximum(0, match(usual[:, :, 0].T))))[:2])
+    boost = max(0, *(stage.gains * (above - np.maximum(0, drift)))[:2])
     shortfall = min(1, max(0, 1 - max((matches / stage.neutral)[:2])))
     judged_share = np.mean(~np.isnan(features[second - FIRST_S, 1:, 0]))
     return boost + stage.gains[2] * max(0, above[2]) - stage.penalty * shortfall * judged_share
@@ -56,7 +62,7 @@ def by_the_book(stage, features, second):
 def test_the_stage_adds_what_its_definition_says(seed):
     rng = np.random.default_rng(seed)
     stage, features = make_stage(rng), make_features(rng)
-    seconds = [*range(10, 200, 7), *range(220, 880, 7)]
+    seconds = [*range(10, 40), *range(40, 200, 7), *range(220, 880, 7)]
 
     added = stage.log_odds(given(features, 0, 880), np.zeros(880, np.float32))
 

@@ -22,7 +22,6 @@ _ROW_S = 3
 _MOST_ROWS = 1200
 _PHASE_S, _MOST_PHASES = 10, 3
 _MOST_SEIZURE_TEMPLATES, _MOST_REJECTED_TEMPLATES = 10, 6
-_SAME_COSINE = 0.9
 _SUSPECT_MATCH, _SUSPECT_COSINE = 0.5, 0.5
 # The background's own covariance counts for half once there are this many seconds of it.
 _PRIOR_S, _LEAST_PRIOR = 300, 0.2
@@ -30,7 +29,7 @@ _SHARED_NUISANCE, _OWN_NUISANCE = 0.3, 0.2
 _NEUTRAL, _MOST_NEUTRAL, _NEUTRAL_SPREADS = 0.25, 0.8, 4
 _SMOOTHING_S = (3, 5)
 # These are in calibrated log-odds.
-_PENALTY, _MARGIN, _LEAST_GAIN, _MOST_GAIN = 2.0, 1.0, 6.0, 40.0
+_PENALTY, _MARGIN, _LEAST_GAIN, _MOST_GAIN = 2.0, 1.0, 10.0, 30.0
 # A new seizure matches less well than the example itself. This share of the way from neutral must do.
 _EXPECTED_SHARE = 0.25
 
@@ -188,16 +187,14 @@ def _phases(scaled: Series, seizure: Example) -> list[_Template]:
 
 
 def _merge_alike(templates: Sequence[_Template], most: int) -> list[_Template]:
-    """Average the two closest templates until few and distinct ones are left. A rare type keeps its own."""
+    """Average the two closest templates until `most` are left, so that a rare type keeps its own."""
     sums = np.array([template.mean for template in templates])
     needs, counts = np.array([template.needed for template in templates]), np.ones(len(sums), np.float32)
     directions = _unit(sums)
     cosines = directions @ directions.T
     np.fill_diagonal(cosines, -np.inf)
-    for n_left in range(len(sums), 1, -1):
+    for _ in range(len(sums) - most):
         kept, gone = divmod(int(cosines.argmax()), len(sums))
-        if n_left <= most and cosines[kept, gone] < _SAME_COSINE:
-            break
         for totals in (sums, needs, counts):
             totals[kept] += totals[gone]
         counts[gone], directions[kept] = 0, _unit(sums[kept])

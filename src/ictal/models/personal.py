@@ -17,6 +17,10 @@ from ictal.models.stage import Stage, StageInput
 
 # A background takes a while to set up, so matches closer than this share one.
 _SHARED_BACKGROUND_S = 300
+# A recording's first half minute has no background. These earlier seconds stand in for it, and before even
+# they are there, it is taken to match this well.
+_OPENING_PAST_S = (-30, -8)
+_UNKNOWN_DRIFT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,12 +69,13 @@ class PersonalStage(Stage, kind="personal"):
             and (self.neutral > 0).all()
             and 0 <= self.penalty < math.inf
             and [type(seconds) for seconds in self.smoothing_s] == [int, int]
+            and min(self.smoothing_s) >= 0
         ):
             raise ValueError("its personal stage is malformed")
 
     @property
     def context_s(self) -> tuple[int, int]:
-        return self.smoothing_s
+        return max(self.smoothing_s[0], -_OPENING_PAST_S[0]), self.smoothing_s[1]
 
     def check(self, rate_hz: float, n_features: int) -> None:
         if self.center.shape[1] != n_features:
@@ -81,24 +86,28 @@ class PersonalStage(Stage, kind="personal"):
         return tuple(name for name, place in zip(self.channels, places, strict=True) if place < 0)
 
     def log_odds(self, given: StageInput, so_far: Series) -> Series:
-        places = find_channels(self.channels, given.channels)
-        before_s, after_s = self.smoothing_s
-        features = given.features(given.start_s - before_s, given.stop_s + after_s)
-        judged_share = (~np.isnan(features[:, places, 0])).mean(axis=1, dtype=np.float32)
-        window = SlidingWindow(
-            self._match(features, places), judged_share > 0, before_s, before_s + len(so_far)
+        places, (before_s, after_s) = find_channels(self.channels, given.channels), self.context_s
+        features, own = (
+            given.features(given.start_s - before_s, given.stop_s + after_s),
+            slice(before_s, before_s + len(so_far)),
         )
+        judged_share = (~np.isnan(features[:, places, 0])).mean(axis=1, dtype=np.float32)
+        window = SlidingWindow(self._match(features, places), judged_share > 0, own.start, own.stop)
         # EEG that overshoots the example is no more like it.
-        matches = np.minimum(window.mean(-before_s, after_s), 1)
+        matches = np.minimum(window.mean(-self.smoothing_s[0], after_s), 1)
         neutral, is_seizure = self.neutral[:, None], self.gains > 0
         excess = np.maximum(matches - neutral, 0)
-        for start, stop in _runs(np.flatnonzero((excess[is_seizure] > 0).any(axis=0))):
-            drift = self._match_background(given, given.start_s + start, given.start_s + stop, places)
-            excess[is_seizure, start:stop] -= drift[is_seizure]
+        # As far as the past matches too, the match comes from sleep, a drug or a new electrode.
+        if runs := _runs(np.flatnonzero((excess[is_seizure] > 0).any(axis=0))):
+            drift = np.nan_to_num(window.mean(*_OPENING_PAST_S), nan=_UNKNOWN_DRIFT)
+            for start, stop in runs:
+                usual = self._match_background(given, given.start_s + start, given.start_s + stop, places)
+                np.copyto(drift[:, start:stop], usual, where=~np.isnan(usual))
+            excess[is_seizure] -= np.maximum(drift[is_seizure], 0)
         added = self.gains[:, None] * np.maximum(excess, 0)
         shortfall = np.clip(1 - matches / neutral, 0, 1)[is_seizure].min(axis=0)
         # The channels that can't be judged might have shown the seizure.
-        penalty = np.float32(self.penalty) * shortfall * judged_share[before_s : before_s + len(so_far)]
+        penalty = np.float32(self.penalty) * shortfall * judged_share[own]
         return np.asarray(added.max(axis=0) + added.min(axis=0, initial=0) - penalty)
 
     def _match(self, features: Series, places: NDArray[np.intp]) -> Series:
@@ -112,14 +121,12 @@ class PersonalStage(Stage, kind="personal"):
     def _match_background(
         self, given: StageInput, start_s: int, stop_s: int, places: NDArray[np.intp]
     ) -> Series:
-        """Return how far the past minutes already match each template.
-
-        That part of a match comes from sleep, a drug or a new electrode, and not from a seizure.
-        """
+        """Return each template's match with these seconds' background; NaN where there is none yet."""
         blocks = np.arange(start_s, stop_s) // BLOCK_S
         _, firsts, counts = np.unique(blocks, return_index=True, return_counts=True)
         usual = given.background(start_s, stop_s).quantile(0.5, slice(None)).T[firsts]
-        return np.repeat(np.maximum(self._match(usual, places), 0), counts, axis=1)
+        has_past = ~np.isnan(usual[:, places, 0]).all(axis=1)
+        return np.repeat(np.where(has_past, self._match(usual, places), np.nan), counts, axis=1)
 
 
 def find_channels(wanted: Sequence[str], channels: Sequence[str]) -> NDArray[np.intp]:
