@@ -1,6 +1,7 @@
 """Labels from a DataFrame, from a sheet without files, and from files that can't be read."""
 
 import errno
+import os
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -113,20 +114,20 @@ def test_recordings_in_memory_are_labelled_by_subject_or_by_name():
     assert again["rat"].events == study["rat"].events
 
 
-@pytest.mark.parametrize("method", ["open", "iterdir"])
-def test_labels_that_may_not_be_read_do_not_pass_as_none(tmp_path, make_edf, monkeypatch, method):
+@pytest.mark.parametrize(("owner", "method"), [(Path, "open"), (os, "scandir")])
+def test_labels_that_may_not_be_read_do_not_pass_as_none(tmp_path, make_edf, monkeypatch, owner, method):
     make_edf(tmp_path / "a.edf")
     labels = tmp_path / "a_events.tsv"
     labels.write_text("onset\tduration\teventType\n5\t9\tsz\n")
-    allowed = getattr(Path, method)
+    allowed = getattr(owner, method)
 
     # File modes don't stop root, so the refusal is simulated.
     def refuse(path, *args, **options):
-        if path in (labels, tmp_path):
+        if Path(path) in (labels, tmp_path):
             raise PermissionError(errno.EACCES, "Permission denied", str(path))
         return allowed(path, *args, **options)
 
-    monkeypatch.setattr(Path, method, refuse)
+    monkeypatch.setattr(owner, method, refuse)
     study = read_study(tmp_path / "a.edf")
 
     assert not study.unlabelled

@@ -199,7 +199,7 @@ def test_every_bad_row_is_reported_with_its_number(ward, sheet):
         ("", "is empty"),
         ("file,start,end\n", "no rows below"),
         ("file,start (samples),end\nnight,1,2", "no column for the start"),
-        ("file,start 1,end 1,start 2,end 2\nnight,1,2,3,4", "'start 1' and 'start 2'"),
+        ("file,start,onset,end\nnight,1,2,3", "'start' and 'onset'"),
         ("file,start (ms),duration\nnight,1000,20", "unknown unit"),
         ('file,start,end,note\nnight,1,2,"odd\nnight,5,9,', "row 2: a quote is never closed"),
         ("file;start;end\nnight;1.234;2.345", "decimals or thousands"),

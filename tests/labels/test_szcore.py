@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ictal.errors import IctalWarning, LabelError
+from ictal.errors import LabelError
 from ictal.events.event import Event
-from ictal.labels.marks import Mark, events_from_marks, kind_of
 from ictal.labels.szcore import format_events, read_event_file
 
 
@@ -80,47 +79,16 @@ def test_mne_bids_events(tmp_path):
 
 
 def test_a_file_of_other_events_does_not_say_seizure_free(tmp_path):
-    with pytest.warns(IctalWarning, match="photic"):
-        assert not read(tmp_path, "onset\tduration\ttrial_type\n5\t1\tphotic\n").is_about_seizures
+    assert not read(tmp_path, "onset\tduration\ttrial_type\n5\t1\tphotic\n").is_about_seizures
 
 
 def test_a_mistyped_szcore_type_is_not_dropped_in_silence(tmp_path):
-    with pytest.warns(IctalWarning, match="'zs'"):
-        assert len(read(tmp_path, "onset\tduration\teventType\n5\t1\tzs\n9\t1\tsz\n").events) == 1
+    with pytest.raises(LabelError, match=r"'zs'.*--seizure-types"):
+        read(tmp_path, "onset\tduration\teventType\n5\t1\tzs\n9\t1\tsz\n")
 
 
 def test_every_bad_row_is_named(tmp_path):
-    with pytest.raises(LabelError, match=r"row 2: onset is 'x'.*row 3: .*negative.*row 4: .*no duration"):
-        read(tmp_path, "onset\tduration\teventType\nx\t1\tsz\n1\t-1\tsz\n9\tn/a\tsz\n")
-
-
-@pytest.mark.parametrize(
-    ("kind", "texts"),
-    [
-        (
-            "seizure",
-            ["sz_foc_ia", "SEIZURE 2", "Non-convulsive seizure", "seizure, no clinical signs", "GTCS"],
-        ),
-        ("ignore", ["ignore", "Seizure?", "possible seizure"]),
-        (None, ["bckg", "post-ictal", "interictal spike", "no seizure", "seizure-free", "Seizure button"]),
-    ],
-)
-def test_what_a_text_names(kind, texts):
-    assert [kind_of(text) for text in texts] == [kind] * len(texts)
-
-
-@pytest.mark.parametrize(
-    ("marks", "spans", "n_problems"),
-    [
-        ({10: "SeizureStart", 20: "eyes open", 30: "seizure_end"}, [(10, 30)], 0),
-        ({10: "EEG seizure onset", 15: "Clinical seizure onset", 30: "End"}, [(10, 30)], 0),
-        ({10: "Seizure", 12: "lights off", 30: "sz off"}, [(10, 30)], 0),
-        ({10: "Sz 1 start", 50: "Sz 2 start", 60: "Sz 2 end"}, [(50, 60)], 1),
-        ({10: "Seizure", 5000: "Seizure", 5060: "Seizure end"}, [(5000, 5060)], 1),
-        ({10: "seizure end"}, [], 1),
-    ],
-)
-def test_markers_pair_up_or_are_reported(marks, spans, n_problems):
-    events, problems = events_from_marks(Mark(onset_s, 0, text, "here") for onset_s, text in marks.items())
-
-    assert ([(event.onset_s, event.end_s) for event in events], len(problems)) == (spans, n_problems)
+    with pytest.raises(
+        LabelError, match=r"row 2: onset is 'x'.*row 3: .*negative.*row 4: .*onset is missing"
+    ):
+        read(tmp_path, "onset\tduration\teventType\nx\t1\tsz\n1\t-1\tsz\nn/a\t9\tsz\n")

@@ -13,6 +13,7 @@ from ictal.cli.console import complain, count, finish, say, show_table
 
 if TYPE_CHECKING:
     from ictal.datasets.overview import Overview
+    from ictal.labels.record import Record
 
 _COLUMNS = (
     "file",
@@ -26,6 +27,7 @@ _COLUMNS = (
     "seizures",
     "labels",
 )
+_MAX_VALUES = 20
 
 
 @click.command()
@@ -36,7 +38,7 @@ def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
     """List recordings, their labels and their problems.
 
     One row for each file: its length, channels, rates, units and gaps, the montage that `detect` would use,
-    and its seizures. Below the table, the channels that are not used, and why.
+    and its seizures. Below the table, the channels that are not used and why, and how the labels were read.
     """
     from ictal.datasets.overview import list_files
     from ictal.datasets.reading import open_study
@@ -50,7 +52,7 @@ def inspect(paths: tuple[Path, ...], as_json: bool, **reading: Any) -> None:
         click.echo("[\n" + ",\n".join(json.dumps(overview.as_json()) for overview in overviews) + "\n]")
     else:
         show_table(_COLUMNS, (row for overview in overviews for row in _rows(overview, len(paths) > 1)))
-        for paragraph in _channel_paragraphs(overviews):
+        for paragraph in (*_channel_paragraphs(overviews), *_label_paragraphs(study.records)):
             say(f"\n{paragraph}")
         say(f"\n{_summary(overviews)}")
     for overview in overviews:
@@ -103,6 +105,25 @@ def _channel_paragraphs(overviews: Sequence[Overview]) -> Iterable[str]:
     for text, files in alike.items():
         others = f" and {count(len(files) - 1, 'other file')}" * (len(files) > 1)
         yield f"Channels of {files[0]}{others}\n{text}"
+
+
+def _label_paragraphs(records: Sequence[Record]) -> Iterable[str]:
+    """Say what each column and each value of the labels was read as. The commonest values are listed."""
+    from ictal.datasets.overview import count_label_values
+
+    titles, values = defaultdict(list), defaultdict(list)
+    for title, role in dict.fromkeys(pair for record in records for pair in record.label_columns):
+        titles["not read" if role == "other" else role].append(repr(title[:60]))
+    for (value, meaning), n_rows in count_label_values(records).most_common():
+        values["doubt, so ignored" if meaning == "doubt" else meaning].append(f"{value[:60]!r} ({n_rows})")
+    for heading, groups in (("Columns of the labels", titles), ("Values in the labels, with counts", values)):
+        lines = [
+            f"  {read_as}: {', '.join(own[:_MAX_VALUES])}"
+            + f" and {len(own) - _MAX_VALUES} more" * (len(own) > _MAX_VALUES)
+            for read_as, own in groups.items()
+        ]
+        if lines:
+            yield "\n".join([heading, *lines])
 
 
 def _seconds(durations_s: Iterable[float]) -> str:

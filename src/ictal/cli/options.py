@@ -59,13 +59,28 @@ times = click.option(
     type=click.Choice(["elapsed", "clock"]),
     help="How to read a sheet's 00:10:30, if both ways fit.",
 )
+seizure_types = click.option(
+    "--seizure-types",
+    metavar="A,B",
+    help="Your own names for seizures in the labels, or none. Other unknown values then count as background.",
+)
+columns = click.option(
+    "--columns",
+    metavar="ROLE=TITLE,...",
+    help="Which columns of the labels hold what, such as file=Aufnahme,start=Von,end=Bis,type=Was.",
+)
+no_file_no_seizure = click.option(
+    "--no-file-no-seizure",
+    is_flag=True,
+    help="Take a recording without labels, such as a BIDS run without an events file, as seizure-free.",
+)
 subject_level = click.option(
     "--subject-level",
     type=click.IntRange(min=0),
     metavar="N",
     help="Which part of the path names the subject: 1 is the first below the folder given.",
 )
-study = _together(labels, times, subject_level, unit)
+study = _together(labels, times, seizure_types, columns, no_file_no_seizure, subject_level, unit)
 """The options of `ictal.read_study`."""
 tolerances = _together(
     *(

@@ -1,6 +1,7 @@
 """What a user wants to know of a file before using it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -104,6 +105,14 @@ class Overview:
             "subjects": [{"name": one.subject, "channels": one.channels} for one in self.records]
             or [{"name": self.file.subject, "channels": None}],
             "labels": (self.records and self.records[0].label_source) or None,
+            "label_columns": [
+                {"column": title, "read_as": role}
+                for title, role in dict.fromkeys(pair for one in self.records for pair in one.label_columns)
+            ],
+            "label_values": [
+                {"value": value, "read_as": meaning, "count": n_rows}
+                for (value, meaning), n_rows in count_label_values(self.records).items()
+            ],
             "start": (format_moment(recording.start or recording.start_time, 0) or None)
             if recording
             else None,
@@ -130,6 +139,15 @@ class Overview:
             | ({"subject": subject} if is_shared else {})
             for subject, event in events
         ]
+
+
+def count_label_values(records: Iterable[Record]) -> Counter[tuple[str, str]]:
+    """Count the rows and marks of the records' labels, by their value and what it was read as."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for record in records:
+        for value, meaning, n_rows in record.label_values:
+            counts[value, meaning] += n_rows
+    return counts
 
 
 def list_files(study: Study) -> list[Overview]:

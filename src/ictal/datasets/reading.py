@@ -55,6 +55,13 @@ def read_study(data: Data, **options: Unpack[StudyOptions]) -> Study:
         A sheet of seizures, or a reviewed folder. Recordings that it doesn't name keep their own labels.
     times : {"elapsed", "clock"}, optional
         How to read a sheet's 00:10:30. Needed only if both ways fit the recordings.
+    seizure_types : list of str, optional
+        Your own names for seizures, beside those that ictal knows. Once this is given, even as an empty
+        list, other unknown values in the labels count as background and no longer raise an error.
+    columns : dict, optional
+        The titles of columns that ictal doesn't recognise, by role: `{"start": "Von", "type": "Was"}`.
+    no_file_no_seizure : bool, default=False
+        Take a recording without labels, such as a BIDS run without an events file, as seizure-free.
     unit : {"uV", "mV", "V", "nV"}, optional
         The unit of channels whose header gives none.
     subject_level : int, optional
@@ -63,7 +70,7 @@ def read_study(data: Data, **options: Unpack[StudyOptions]) -> Study:
     Raises
     ------
     LabelError
-        If `labels` can't be used. It has a line for every bad row.
+        If `labels` can't be used, with a line for every bad row, or if a label's meaning is unknown.
     SubjectError
         If the folders leave open whose a recording is.
     """

@@ -22,7 +22,8 @@ from ictal.events.clock import DAY_S
 from ictal.events.event import Event
 from ictal.files import PathLike
 from ictal.labels.record import Record
-from ictal.labels.szcore import MISSING, event_stem, read_event_file
+from ictal.labels.szcore import MISSING, Wording, event_stem, read_event_file
+from ictal.labels.vocabulary import UnknownTypeError
 from ictal.outputs.receipts import (
     EVENTS_SUFFIX,
     SCORES_SUFFIX,
@@ -32,6 +33,7 @@ from ictal.outputs.receipts import (
     read_receipt,
     wrote,
 )
+from ictal.recordings.reading import find_recordings
 from ictal.scoring.events import SZCORE, Tolerances
 from ictal.scoring.summary import Comparison, Scores, summarise
 
@@ -62,7 +64,7 @@ class EventList:
     scores: NDArray[np.floating] | None = None
 
 
-def load_events(source: Events, role: str) -> EventList:
+def load_events(source: Events, role: str, **wording: Unpack[Wording]) -> EventList:
     """Read the `reference` or the `found` events of one recording, the latter with their scores."""
     if isinstance(source, HasEvents):
         known = (getattr(source, name, None) for name in ("duration_s", "start", "scores"))
@@ -75,7 +77,7 @@ def load_events(source: Events, role: str) -> EventList:
     path = Path(source)
     if role == "reference" and wrote(path):
         raise LabelError(f"{path} is ictal's own output, which is never a label. Give the labels first.")
-    file = read_event_file(path)
+    file = read_event_file(path, **wording)
     side = EventList(str(path), file.events, file.duration_s, file.start)
     if role == "reference" and not file.is_about_seizures:
         raise LabelError(f"{path} says nothing of seizures. If there are none, give it a row of type bckg.")
@@ -163,12 +165,16 @@ def compare_folders(
 ) -> tuple[list[Comparison], list[str]]:
     """Pair each recording's labels with the event file at the same relative path, and list the problems."""
     folder = reference if isinstance(reference, Path) else None
-    label_files = []
-    if folder and reading.get("labels") is None:
+    label_files, wording = [], _wording(reading)
+    if folder and reading.get("labels") is None and not reading.get("no_file_no_seizure"):
         label_files = [path for path in _event_files(folder, without=found) if not _is_output(folder / path)]
     if folder and label_files:
-        wanted, problems = _from_event_files(folder, label_files, reading.get("subject_level"))
-    else:
+        wanted, problems = _from_event_files(folder, label_files, reading.get("subject_level"), wording)
+        # A plain BIDS file doesn't say how long its recording is, but the recording beside it does.
+        lacks_length = duration_s is None and any(one.side.duration_s is None for one in wanted)
+        if lacks_length and len(find_recordings(folder)) >= len(label_files):
+            label_files = []
+    if not label_files:
         study = read_study(reference, **reading)
         wanted, problems = list(map(_from_record, study.labelled)), list(study.problems)
     unused = dict.fromkeys(_event_files(found, without=folder or found))
@@ -197,10 +203,12 @@ def compare_folders(
             if path in receipts:
                 _require_current(receipts[path])
                 used.append(receipts[path])
-            side = load_events(found / path, "found")
+            side = load_events(found / path, "found", **wording)
             if path == one.shared:
-                side = _own_part(side, one.channels, is_alone=n_sharing[path] == 1)
+                side = _own_part(side, one.channels, wording, is_alone=n_sharing[path] == 1)
             comparisons.append(compare(name, one.subject, labelled, side))
+        except UnknownTypeError:
+            raise
         except (IctalError, OSError) as error:
             try:
                 comparisons.append(compare(name, one.subject, labelled, EventList("found")))
@@ -216,6 +224,10 @@ def compare_folders(
         message = f"{found / min(unused)} has no labels, and is left out.{others}"
         warnings.warn(message, IctalWarning, stacklevel=3)
     return comparisons, problems
+
+
+def _wording(reading: StudyOptions) -> Wording:
+    return {"seizure_types": reading.get("seizure_types"), "columns": reading.get("columns")}
 
 
 def _require_current(receipt: Receipt) -> None:
@@ -261,9 +273,9 @@ def _compare_results(study: Study, found: Results) -> tuple[list[Comparison], li
     return comparisons, problems
 
 
-def _own_part(whole: EventList, channels: Sequence[str], *, is_alone: bool) -> EventList:
+def _own_part(whole: EventList, channels: Sequence[str], wording: Wording, *, is_alone: bool) -> EventList:
     """Keep one animal's events. A file has one score a second, which goes if others have a part in it."""
-    events = read_event_file(Path(whole.name), channels=channels).events
+    events = read_event_file(Path(whole.name), channels=channels, **wording).events
     return whole if is_alone and events == whole.events else replace(whole, events=events, scores=None)
 
 
@@ -288,18 +300,25 @@ def _is_output(path: Path) -> bool:
 
 
 def _from_event_files(
-    folder: Path, paths: Sequence[Path], level: int | None
+    folder: Path, paths: Sequence[Path], level: int | None, wording: Wording
 ) -> tuple[list[_Wanted], list[str]]:
     wanted, problems, subjects, root = [], [], PathSubjects(level), folder.resolve()
+    unknown: dict[str, None] = {}
     for relative in paths:
         stem = relative.as_posix().removesuffix(EVENTS_SUFFIX)
         subject = subjects.find(root, f"{stem}.tsv")
         try:
             wanted.append(
-                _Wanted(relative, subject, load_events(folder / relative, "reference"), root / stem)
+                _Wanted(
+                    relative, subject, load_events(folder / relative, "reference", **wording), root / stem
+                )
             )
+        except UnknownTypeError as error:
+            unknown |= dict.fromkeys(error.values)
         except (IctalError, OSError) as error:
             problems.append(f"{error} It is left out.")
+    if unknown:
+        raise UnknownTypeError(list(unknown), str(folder))
     for doubt in subjects.doubts().values():
         raise SubjectError(f"{doubt} {ADVICE}")
     return wanted, problems
@@ -362,7 +381,7 @@ def score(
         raise OptionError("One side is a folder and the other is not. Give two files or two folders.")
     if reading.get("labels") is not None:
         raise OptionError("A sheet of labels needs two folders: the recordings, and the detector's output.")
-    labelled = load_events(reference, "reference")
+    labelled = load_events(reference, "reference", **_wording(reading))
     labelled = replace(labelled, duration_s=labelled.duration_s or duration_s)
     subject = (
         PathSubjects().find(whole.parent.resolve(), whole.name) if isinstance(whole, Path) else "subject"
@@ -372,7 +391,7 @@ def score(
     ):
         _require_current(receipt)
         _warn_if_trained_on([receipt])
-    comparison = compare(labelled.name, subject, labelled, load_events(found, "found"))
+    comparison = compare(labelled.name, subject, labelled, load_events(found, "found", **_wording(reading)))
     return summarise([comparison], tolerances, whole_seconds=whole is not None)
 
 

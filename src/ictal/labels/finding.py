@@ -1,27 +1,27 @@
 """The way into this package: give records their labels, from whichever source has them."""
 
 import os
-import re
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from ictal.errors import IctalError, LabelError, OptionError
-from ictal.events.event import Event, of_kind, union
-from ictal.events.spans import cut
+from ictal.errors import IctalWarning, LabelError, OptionError
+from ictal.events.event import Event
+from ictal.events.spans import cut, merge
 from ictal.files import PathLike
-from ictal.labels.marks import Mark, events_from_marks
+from ictal.labels.columns import Choices, read_choices
+from ictal.labels.layouts import read_any_layout
 from ictal.labels.matching import Files
-from ictal.labels.placing import SLACK_S, TIMES, label_from_sheet
-from ictal.labels.public_sets import read_chbmit_summary, read_siena_list, siena_key, siena_seizures
+from ictal.labels.own_labels import ANNOTATIONS, explain, find_own_labels, with_events
+from ictal.labels.placing import TIMES, label_from_sheet
 from ictal.labels.record import Record
-from ictal.labels.sheet import read_sheet
-from ictal.labels.szcore import event_stem, read_event_file
+from ictal.labels.szcore import Wording
 from ictal.labels.tables import read_frame, read_table
-from ictal.outputs.receipts import EVENTS_SUFFIX, find_receipts, wrote
+from ictal.labels.vocabulary import Vocabulary, quote
+from ictal.outputs.receipts import find_receipts, wrote
 from ictal.recordings.montage import scalp_montage
 
 if TYPE_CHECKING:
@@ -30,16 +30,17 @@ if TYPE_CHECKING:
 type _Given = PathLike | pd.DataFrame
 
 
-class LabelOptions(TypedDict, total=False):
+class LabelOptions(Wording, total=False):
     """Where labels are, and how to read them. `ictal.read_study` explains each."""
 
     labels: _Given | None
     times: str | None
+    no_file_no_seizure: bool
 
 
 def label_records(
     records: Sequence[Record],
-    unreadable: Iterable[Path],
+    unreadable: Collection[Path],
     subject_of: Callable[[Path], str],
     *,
     is_whole_study: bool,
@@ -54,40 +55,56 @@ def label_records(
     labels, times = options.get("labels"), options.get("times")
     if times not in (None, *TIMES):
         raise OptionError(f"times must be {' or '.join(TIMES)}, got {times!r}.")
+    vocabulary, choices = Vocabulary(options.get("seizure_types")), read_choices(options.get("columns"))
     files = Files({record.path: record for record in records}, unreadable, subject_of, is_whole_study)
+    source = os.fspath(labels) if isinstance(labels, str | os.PathLike) else "The DataFrame"
     try:
-        given, problems = ([], []) if labels is None else _read_given(labels, files, times)
+        given, problems = _read_given(labels, source, files, times, vocabulary, choices)
     except (LabelError, OSError) as error:
-        return list(records), (_explain(error),)
+        return list(records), (explain(error),)
     by_path = defaultdict(list)
     for record in given:
         by_path[record.path].append(record)
-    own = _OwnLabels()
+    # A shared file's own labels don't say which animal they are for.
+    left = [one for one in records if not any(own.is_labelled or own.channels for own in by_path[one.path])]
+    own = {record.path: record for record in find_own_labels(left, subject_of, vocabulary, choices)}
     labelled: list[Record] = []
     for record in records:
-        try:
-            labelled += [_complete(one, own) for one in by_path[record.path]] or [own.find(record) or record]
-        except (IctalError, OSError) as error:
-            labelled.append(replace(record, label_error=_explain(error)))
-    return labelled, tuple(problems)
+        found = own.get(record.path)
+        if found and not by_path[record.path]:
+            labelled.append(_finish_own(found, options.get("no_file_no_seizure", False)))
+        labelled += [_complete(one, found, Path(source).name) for one in by_path[record.path]]
+    labelled, questions = _settle_unknown(labelled, vocabulary, {one.path: source for one in given})
+    return labelled, (*questions, *problems)
 
 
-def _explain(error: Exception) -> str:
-    return f"{error.filename} can't be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-
-
-def _read_given(labels: _Given, files: Files, times: str | None) -> tuple[list[Record], list[str]]:
+def _read_given(
+    labels: _Given | None,
+    name: str,
+    files: Files,
+    times: str | None,
+    vocabulary: Vocabulary,
+    choices: Choices,
+) -> tuple[list[Record], list[str]]:
+    if labels is None:
+        return [], []
     if not isinstance(labels, str | os.PathLike):
         if not hasattr(labels, "itertuples"):
             raise OptionError(f"labels must be a path or a pandas DataFrame, got {type(labels).__name__}.")
-        return label_from_sheet(read_sheet("The DataFrame", read_frame(labels)), files, times)
+        return label_from_sheet(
+            read_any_layout(name, read_frame(labels), files, vocabulary, choices), files, times
+        )
     if Path(labels).is_dir():
         return _from_reviews(Path(labels), files.records.values(), files.subject_of), []
     try:
         table = read_table(Path(labels))
     except FileNotFoundError:
         raise OptionError(f"{labels} does not exist.") from None
-    return label_from_sheet(read_sheet(os.fspath(labels), table), files, times)
+    if wrote(Path(labels)):
+        raise LabelError(
+            f"{labels} is ictal's own output, which is never a label. Review it, and give its folder."
+        )
+    return label_from_sheet(read_any_layout(name, table, files, vocabulary, choices), files, times)
 
 
 def _from_reviews(folder: Path, records: Iterable[Record], subject_of: Callable[[Path], str]) -> list[Record]:
@@ -119,102 +136,82 @@ def _from_reviews(folder: Path, records: Iterable[Record], subject_of: Callable[
     return found
 
 
-def _complete(record: Record, own: _OwnLabels) -> Record:
-    """Finish a record that `labels` speaks of. If only a seizure runs into it, the rest needs labels too."""
+def _finish_own(record: Record, no_file_no_seizure: bool) -> Record:
+    if record.is_labelled or record.label_error:
+        return record
+    if no_file_no_seizure and not any(one.meaning.startswith("seizure") for one in record.label_values):
+        return replace(record, label_source="no file")
+    return replace(record, events=()) if record.events else record
+
+
+def _complete(record: Record, own: Record | None, source: str) -> Record:
+    """Finish a record that `labels` speaks of. What it doesn't cover has its `own` labels, or is ignored."""
     if record.label_error:
-        raise LabelError(record.label_error)
-    if record.is_labelled:
-        return _with_events(record, record.events, record.label_source)
-    if record.channels is None and (found := own.find(record)):
-        return _with_events(record, record.events + found.events, found.label_source)
-    rest = cut([(0, record.duration_s)], [(0, max(event.end_s for event in record.events))])
-    unseen = [Event(onset_s=start_s, duration_s=stop_s - start_s, kind="ignore") for start_s, stop_s in rest]
-    return _with_events(record, [*record.events, *unseen], "the file before")
+        return replace(record, events=(), label_source="")
+    try:
+        if record.is_labelled:
+            return with_events(record, record.events, record.label_source)
+        if own and (own.is_labelled or own.label_error):
+            both = replace(own, subject=record.subject, label_values=record.label_values + own.label_values)
+            return with_events(both, record.events + own.events, own.label_source)
+        if not record.events:
+            return record
+        rest = cut([(0, record.duration_s)], merge(((one.onset_s, one.end_s) for one in record.events), 0))
+        unseen = [
+            Event(onset_s=start_s, duration_s=stop_s - start_s, kind="ignore") for start_s, stop_s in rest
+        ]
+        return with_events(record, [*record.events, *unseen], source)
+    except LabelError as error:
+        return replace(record, events=(), label_source="", label_error=str(error))
 
 
-def _with_events(record: Record, events: Iterable[Event], source: str) -> Record:
-    """Label a record with the union of events, cut at its end. A seizure well past that end is an error."""
-    duration_s = record.duration_s
-    joined = union(events)
-    late = [
-        f"{event.onset_s:.10g}–{event.end_s:.10g} s"
-        for event in of_kind(joined, "seizure")
-        if event.end_s > duration_s + SLACK_S or event.onset_s >= duration_s
-    ]
-    if late:
-        raise LabelError(
-            f"{record.recording.name} lasts {duration_s:.10g} s, but {source} has a seizure past its end, at "
-            f"{', '.join(late)}. Correct the label, or check that the recording is whole."
+def _settle_unknown(
+    records: list[Record], vocabulary: Vocabulary, sources: Mapping[Path, str]
+) -> tuple[list[Record], list[str]]:
+    """Ask once about all the values of unknown meaning or, if the user has answered, warn once."""
+    # Annotations without a seizure are most often about something else, such as a task. They label nothing.
+    asking = [one for one in records if _unknown(one) and (one.is_labelled or one.label_columns)]
+    idle = [one for one in records if _unknown(one) and not one.is_labelled and not one.label_columns]
+    if idle and not vocabulary.is_answered:
+        message = (
+            f"{_name([one.recording.name for one in idle])}: unlabelled, since no annotation names a "
+            f"seizure. If any of {quote(_unknown(*idle))} does, say so with --seizure-types "
+            "(seizure_types= in Python)."
         )
-    fitted = tuple(
-        replace(event, duration_s=duration_s - event.onset_s) if event.end_s > duration_s else event
-        for event in joined
-        if event.onset_s < duration_s
-    )
-    return replace(record, events=fitted, label_source=source)
-
-
-class _OwnLabels:
-    """Finds the labels that come with a recording: beside it, in its folder's list, or inside it."""
-
-    def __init__(self) -> None:
-        self._files_in = cache(_files_in)
-        self._read_summary, self._read_list = cache(read_chbmit_summary), cache(read_siena_list)
-
-    def find(self, record: Record) -> Record | None:
-        """Return the record with the labels of the first source that has any."""
-        sources = (
-            (self._from_event_file, self._from_chbmit, self._from_siena) if record.recording.path else ()
+        warnings.warn(message, IctalWarning, stacklevel=4)
+    if not asking:
+        return records, []
+    where = _name([sources.get(one.path) or _own_source(one) for one in asking])
+    try:
+        vocabulary.settle(_unknown(*asking), where, is_whole_study=True)
+    except LabelError as error:
+        spoilt = {one: replace(one, events=(), label_source="", label_error=str(error)) for one in asking}
+        return [spoilt.get(one, one) for one in records], [str(error)]
+    settled = {
+        one: replace(
+            one,
+            label_values=tuple(
+                value._replace(meaning="background") if value.meaning == "unknown" else value
+                for value in one.label_values
+            ),
         )
-        return next(filter(None, (source(record) for source in (*sources, _from_annotations))), None)
-
-    def _beside(self, record: Record, name: str) -> Path | None:
-        # Asked several times for each of thousands of files, so no Path is made until one is found.
-        names = self._files_in(str(record.path).removesuffix(record.path.name))
-        found = names.get(name) or names.get(name.casefold())
-        return record.path.with_name(found) if found else None
-
-    def _from_event_file(self, record: Record) -> Record | None:
-        path = self._beside(record, event_stem(record.path) + EVENTS_SUFFIX)
-        if path is None or wrote(path):
-            return None
-        found = read_event_file(path)
-        return _with_events(record, found.events, path.name) if found.is_about_seizures else None
-
-    def _from_chbmit(self, record: Record) -> Record | None:
-        name = record.path.name.casefold()
-        if (path := self._beside(record, f"{name[:5]}-summary.txt")) is None:
-            return None
-        # The summary of chb24 lists only the files with seizures.
-        events = self._read_summary(path).get(name, () if re.fullmatch(r"chb24_\d+\.edf", name) else None)
-        return None if events is None else _with_events(record, events, path.name)
-
-    def _from_siena(self, record: Record) -> Record | None:
-        key = siena_key(record.path.name)
-        path = self._beside(record, f"seizures-list-{key[:4]}.txt")
-        if path is None or (entry := self._read_list(path).get(key)) is None:
-            return None
-        return _with_events(record, siena_seizures(entry, record.recording), path.name)
+        for one in asking
+    }
+    return [settled.get(one, one) for one in records], []
 
 
-def _files_in(folder: str) -> dict[str, str]:
-    """List a folder by name, also in lower case, since Windows doesn't mind the case of a name.
-
-    Unlike `Path.exists`, this raises an error where permission is denied.
-    """
-    names = sorted(entry.name for entry in os.scandir(folder))
-    return {name.casefold(): name for name in names} | {name: name for name in names}
+def _unknown(*records: Record) -> list[str]:
+    values = (value for record in records for value in record.label_values)
+    return list(dict.fromkeys(value.value for value in values if value.meaning == "unknown"))
 
 
-def _from_annotations(record: Record) -> Record | None:
-    recording = record.recording
-    if (simulated := getattr(recording, "events", None)) is not None:
-        return _with_events(record, simulated, "simulation")
-    events, problems = events_from_marks(
-        Mark(note.onset_s, note.duration_s or 0.0, note.text.strip(), f"annotation at {note.onset_s:.10g} s")
-        for note in recording.annotations()
+def _own_source(record: Record) -> str:
+    is_file = record.label_source not in ("", ANNOTATIONS)
+    return (
+        str(Path(record.recording.name).with_name(record.label_source)) if is_file else record.recording.name
     )
-    if problems:
-        raise LabelError(f"{recording.name}, {' '.join(problems)}")
-    # Annotations about other things don't show that anybody looked for seizures.
-    return _with_events(record, events, "annotations") if of_kind(events, "seizure") else None
+
+
+def _name(sources: Sequence[str]) -> str:
+    first, *others = dict.fromkeys(sources)
+    return f"{first} and {len(others)} more" if others else first

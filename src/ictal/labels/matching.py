@@ -4,17 +4,20 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ictal.errors import ChannelError, IctalWarning
+from ictal.errors import ChannelError, IctalWarning, LabelError
 from ictal.events.continuity import follows
+from ictal.labels.names import subject_key, unify_spellings
 from ictal.labels.record import Record
 from ictal.labels.sheet import MAX_LISTED, Sheet, SheetRow
 from ictal.labels.szcore import event_stem
+from ictal.labels.tables import cell_text
 from ictal.labels.times import BadCellError
 from ictal.recordings.montage import named_montage, scalp_montage
 from ictal.recordings.reading import EDF_SUFFIXES, MNE_SUFFIXES
@@ -37,7 +40,7 @@ class Files(NamedTuple):
     """The files that a sheet may name. Unless `is_whole_study`, it may name others as well."""
 
     records: Mapping[Path, Record]
-    unreadable: Iterable[Path]
+    unreadable: Collection[Path]
     subject_of: Callable[[Path], str]
     is_whole_study: bool
 
@@ -48,13 +51,14 @@ class FileNames:
     def __init__(self, paths: Iterable[Path]) -> None:
         self._by_name: dict[str, dict[Path, list[str]]] = defaultdict(dict)
         self._folders: set[str] = set()
+        self.find = cache(self._find)
         for path in paths:
             parts = _parts(path.as_posix())
             self._folders.update(parts[-2:-1])
             for name in (path.name, path.stem, event_stem(path)):
                 self._by_name[_key(name)][path] = parts
 
-    def find(self, text: str, hints: Iterable[str] = ()) -> list[Path]:
+    def _find(self, text: str, hints: tuple[str, ...] = ()) -> list[Path]:
         """Return the recordings that fit best. A hint, such as the subject, may name their folder."""
         *folders, name = _parts(text) or [""]
         shared = {
@@ -75,7 +79,12 @@ class FileNames:
 
 def match_rows(sheet: Sheet, files: Files) -> list[SheetRow]:
     """Return the rows that belong to a readable recording or have a `problem`, in the sheet's order."""
-    match = _match_files if "file" in sheet.rows[0].header.columns else _match_subjects
+    header = sheet.rows[0].header
+    if not header.has("file"):
+        _require_no_owner_column(sheet, files)
+    match = (
+        _match_files if header.has("file") else _match_subjects if header.has("subject") else _match_only_file
+    )
     rows = [row for row in match(sheet, files) if row.problem or row.path in files.records]
     matched = [row for row in rows if not row.problem]
     _complete_subjects(sheet, matched)
@@ -93,10 +102,48 @@ def channel_names(text: str, recording: Recording) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, re.split(r"[,;]| \+ ", text))))
 
 
+def only_record(name: str, files: Files) -> Record:
+    """Return the recording that labels without a column for the file or the subject must be meant for."""
+    if len(files.records) != 1 or files.unreadable:
+        raise LabelError(
+            f"{name} has no column for the file, so it can label only one recording. Give that one, "
+            "add a file column, or name it with --columns file=TITLE (columns= in Python)."
+        )
+    return next(iter(files.records.values()))
+
+
+def _require_no_owner_column(sheet: Sheet, files: Files) -> None:
+    """Refuse a column of unknown title that may tell apart files or, without a subject column, subjects."""
+    header, names = sheet.rows[0].header, FileNames(files.records)
+    for index in header.unread:
+        values = {cell_text(row.row.cell(index)) for row in sheet.rows if row.has_times} - {""}
+        texts = [value for value in values if re.search(r"[^\W\d_]", value)]
+        is_file = any(
+            names.find(text) or text.casefold().endswith(EDF_SUFFIXES + MNE_SUFFIXES) for text in texts
+        )
+        is_unread = dict(sheet.columns).get(header.titles[index]) == "other"
+        if is_file or (is_unread and len(texts) > 1 and not header.has("subject")):
+            raise LabelError(
+                f"{sheet.name} has no column for the file, unless it is {header.titles[index][:60]!r}. Give "
+                "--columns file=TITLE if so, or else --columns other=TITLE (columns= in Python)."
+            )
+
+
+def _match_only_file(sheet: Sheet, files: Files) -> Iterator[SheetRow]:
+    path = only_record(sheet.name, files).path
+    for row in sheet.rows:
+        if (
+            row.is_uncalculated
+            or (row.has_times and not _is_total(row))
+            or row.meaning.meaning == "unreviewed"
+        ):
+            yield replace(row, path=path, problem=_UNCALCULATED if row.is_uncalculated else row.problem)
+
+
 def _match_files(sheet: Sheet, files: Files) -> Iterator[SheetRow]:
     names = FileNames([*files.unreadable, *files.records])
     continued, skipped = [], []
-    for _, table in groupby(sheet.rows, key=lambda row: id(row.header)):
+    for _, table in groupby(sheet.rows, key=lambda row: id(row.header.titles)):
         above = _Owner("", "", "")
         for row in table:
             owner = _Owner(row.text("file"), row.text("subject"), row.text("channel"))
@@ -112,7 +159,7 @@ def _match_files(sheet: Sheet, files: Files) -> Iterator[SheetRow]:
             above = owner = _continue(above, owner) if is_blank else owner
             continued += [row] if is_blank and owner.file else []
             if len(found) != 1:
-                found = names.find(owner.file, filter(None, (owner.subject, row.row.worksheet)))
+                found = names.find(owner.file, tuple(filter(None, (owner.subject, row.row.worksheet))))
                 found = [path for path in found if files.subject_of(path) == owner.subject] or found
             if len(found) == 1:
                 row.path, row.subject, row.channel = found[0], owner.subject, owner.channel
@@ -132,10 +179,10 @@ def _match_subjects(sheet: Sheet, files: Files) -> Iterator[SheetRow]:
     """Match rows that name no file. They list all of a subject's seizures, so label all their recordings."""
     by_subject = defaultdict(list)
     for path, record in files.records.items():
-        by_subject[_key(files.subject_of(path)).removeprefix("sub-")].append(record)
+        by_subject[_person_key(files.subject_of(path))].append(record)
     listed = set()
     for row in sheet.rows:
-        own = by_subject[subject := _key(row.text("subject")).removeprefix("sub-")]
+        own = by_subject[subject := _person_key(row.text("subject"))]
         if not own and (_is_total(row) or not row.has_times or (subject and not files.is_whole_study)):
             continue
         try:
@@ -146,10 +193,15 @@ def _match_subjects(sheet: Sheet, files: Files) -> Iterator[SheetRow]:
             yield replace(row, problem=str(error))
             continue
         yield from (replace(row, path=one.path, is_clock_time=len(own) > 1) for one in found)
-        if subject not in listed:
+        if subject not in listed and row.meaning.meaning != "unreviewed":
             listed.add(subject)
             empty = replace(row.row, cells=())
-            yield from (replace(row, row=empty, path=one.path) for one in own if one.start)
+            yield from (SheetRow(empty, row.header, path=one.path) for one in own if one.start)
+
+
+def _person_key(name: str) -> str:
+    key = subject_key(re.sub(r"(?i)^sub-", "", name))
+    return key.lstrip("0") or key if key.isdigit() else key
 
 
 def _running_at_start(row: SheetRow, own: list[Record]) -> list[Record]:
@@ -180,7 +232,7 @@ def _is_total(row: SheetRow) -> bool:
 
 def _is_note(row: SheetRow, owner: _Owner, is_blank: bool) -> bool:
     """Tell a remark below the table from a row whose file is blank or misspelt."""
-    if re.search(r"\d", row.text("start") + row.text("end")):
+    if row.has_times and re.search(r"\d", row.text("start") + row.text("end")):
         return False
     if is_blank:
         return not (owner.subject and owner.channel)
@@ -191,7 +243,9 @@ def _continue(above: _Owner, owner: _Owner) -> _Owner:
     """Fill a row's blank file from the row above, unless that is another patient's."""
     if not owner.subject and owner.channel.casefold() in ("", above.channel.casefold()):
         return above
-    is_stranger = above.subject and owner.subject.casefold() != above.subject.casefold() and not owner.channel
+    is_stranger = (
+        above.subject and subject_key(owner.subject) != subject_key(above.subject) and not owner.channel
+    )
     return owner._replace(file="" if is_stranger else above.file)
 
 
@@ -213,9 +267,9 @@ def _by_file(rows: Iterable[SheetRow]) -> dict[Path, list[SheetRow]]:
 
 def _complete_subjects(sheet: Sheet, rows: list[SheetRow]) -> None:
     """Give each subject one spelling, and give rows without one the subject of their file's other rows."""
-    spellings: dict[str, str] = {}
+    spellings = unify_spellings((row.subject for row in rows), sheet.name)
     for row in rows:
-        row.subject = spellings.setdefault(row.subject.casefold(), row.subject)
+        row.subject = spellings[row.subject]
     if not any(spellings):
         return
     for of_file in _by_file(rows).values():

@@ -6,27 +6,26 @@ rest disagree, the user is asked.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
 
 from ictal.events.clock import DAY_S, HOUR_S, format_moment, seconds_of_day
 from ictal.events.continuity import follows, seconds_between
-from ictal.events.event import Event
+from ictal.events.event import Event, Kind
+from ictal.labels.marks import MIN_SEIZURE_S, SLACK_S, Mark, count_values, pair_marks
 from ictal.labels.matching import Files, channel_names, match_rows
-from ictal.labels.record import Record
+from ictal.labels.record import Record, ValueCount
 from ictal.labels.sheet import Sheet, SheetRow
 from ictal.labels.times import BadCellError, Stamp, serial_date
+from ictal.labels.vocabulary import words
 from ictal.recordings.recording import Recording
 
 TIMES = ("elapsed", "clock")
-SLACK_S = 1.0
-"""How far a label may stick out of its recording, since people round to the second."""
-
-_MIN_SEIZURE_S = 0.1
+_INSTANT_S = 1e-6
 _MAX_SEIZURE_ACROSS_MIDNIGHT_S = DAY_S / 2
 
 
@@ -49,49 +48,82 @@ _Outcome = tuple[tuple[Path, Event], ...] | BadCellError
 def label_from_sheet(sheet: Sheet, files: Files, times: str | None) -> tuple[list[Record], list[str]]:
     """Return a record for each subject in each file that the sheet speaks of, and a line for each bad row.
 
-    The record of a file that has no row, only a seizure that runs into it, has no `label_source`.
+    A record has no `label_source` unless the sheet covers all of it. It does not if a row says that the file
+    has not been reviewed, or if the file has no row, only a seizure that runs into it.
     """
     rows = match_rows(sheet, files)
-    placer = _Placer(sheet, files, rows)
+    for row in rows if sheet.delimiter == "," else ():
+        if not row.problem and any(row.row.cells[len(row.header.titles) :]):
+            row.problem = "it has more cells than the header. Put quotes around values with a comma"
+    placer = _Placer(files, rows)
     readings = [Reading(*pair) for pair in product([times] if times else TIMES, sheet.decimal_marks())]
     tried = {reading: [placer.outcome(row, reading) for row in rows] for reading in readings}
     kept = _plausible(tried)
     outcomes = [_agree_on_row(dict(zip(kept, one, strict=True))) for one in zip(*kept.values(), strict=True)]
-    records: dict[tuple[Path, str], Record] = {}
+    shares: dict[tuple[Path, str], _Share] = {}
     errors: dict[Path | None, str] = {}
-    events, problems = defaultdict(list), []
-
-    def enter(path: Path, row: SheetRow, source: str) -> tuple[Path, str]:
-        key = (path, "" if (path, "") in records and not source else row.subject)
-        if key not in records:
-            record = files.records[path]
-            subject = row.subject or record.subject
-            records[key] = replace(record, subject=subject, channels=row.own_channels, label_source=source)
-        return key
-
+    problems = []
     for row in rows:
         if row.path and row.path in files.records:
-            enter(row.path, row, Path(sheet.name).name)
+            if (row.path, row.subject) not in shares:
+                shares[row.path, row.subject] = _Share(row)
+            shares[row.path, row.subject].rows.append(row)
     for row, outcome in zip(rows, outcomes, strict=True):
         if isinstance(outcome, BadCellError):
             problems.append(f"{sheet.name}, {row.row.place}: {outcome}.")
             errors.setdefault(row.path, problems[-1])
-        else:
-            for path, event in outcome:
-                events[enter(path, row, "")].append(event)
+            continue
+        for path, event in outcome:
+            share = shares.get((path, row.subject)) or shares.get((path, ""))
+            share = share or shares.setdefault((path, row.subject), _Share(row))
+            if row.is_mark and len(outcome) == 1:
+                duration_s = 0.0 if event.duration_s <= _INSTANT_S else event.duration_s
+                said, place = row.meaning, f"{sheet.name}, {row.row.place}"
+                share.marks.append(
+                    Mark(event.onset_s, duration_s, said.value, said.term, place, channels=event.channels)
+                )
+            elif row.meaning.meaning != "unknown":
+                share.events.append(event)
     if not problems:
         _warn_of_choices(sheet, rows, tried, next(iter(kept)))
-    return [
-        replace(record, events=tuple(events[key]), label_error=errors.get(record.path))
-        for key, record in records.items()
-    ], problems
+    records = [
+        share.label(files.records[path], sheet, errors.get(path)) for (path, _), share in shares.items()
+    ]
+    return records, problems
+
+
+@dataclass(slots=True)
+class _Share:
+    """What a sheet has on one subject in one file. `owner` is a row that says who they are."""
+
+    owner: SheetRow
+    rows: list[SheetRow] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+
+    def label(self, record: Record, sheet: Sheet, error: str | None) -> Record:
+        rows = (row for row in self.rows if not row.problem)
+        said = [row.meaning for row in rows if not row.is_mark or row.meaning.meaning == "background"]
+        counts = Counter((one.value, one.meaning) for one in said if one.value)
+        values = [ValueCount(value, meaning, n_rows) for (value, meaning), n_rows in counts.items()]
+        is_whole = self.rows and not any(one.meaning == "unreviewed" for one in said)
+        return replace(
+            record,
+            subject=self.owner.subject or record.subject,
+            channels=self.owner.own_channels,
+            events=(*self.events, *pair_marks(self.marks, record.duration_s)),
+            label_source=Path(sheet.name).name if is_whole else "",
+            label_error=error,
+            label_columns=sheet.columns,
+            label_values=(*values, *count_values(self.marks)),
+        )
 
 
 class _Placer:
     """Turns rows into events, and follows an event that runs past its file into the next."""
 
-    def __init__(self, sheet: Sheet, files: Files, rows: Sequence[SheetRow]) -> None:
-        self._files, self._has_commas = files, sheet.delimiter == ","
+    def __init__(self, files: Files, rows: Sequence[SheetRow]) -> None:
+        self._files = files
         self._next_file = cache(self._find_next_file)
         self._subjects: dict[Path | None, set[str]] = defaultdict(set)
         for row in rows:
@@ -106,22 +138,20 @@ class _Placer:
             return error.with_traceback(None)
 
     def _events(self, row: SheetRow, record: Record, reading: Reading) -> _Outcome:
-        if self._has_commas and any(row.row.cells[row.header.width :]):
-            raise BadCellError("it has more cells than the header. Put quotes around values with a comma")
-        if (kind := row.kind) is None:
+        meaning, label = row.meaning.meaning, row.meaning.label
+        if meaning in ("background", "unreviewed") or (meaning == "unknown" and not row.is_mark):
             return ()
+        kind: Kind = "seizure" if meaning == "seizure" else "ignore"
         if row.has_times:
             onset_s, end_s = _place(row, record.recording, reading)
         elif kind == "ignore":
             onset_s, end_s = 0.0, record.duration_s
-        elif row.label.strip("0"):
-            raise BadCellError(
-                f"it has the type {row.label[:60]!r} but no times. Add them, or clear the type"
-            )
         else:
-            return ()
+            raise BadCellError(
+                f"it says {row.meaning.value[:60]!r} but has no times. Add them, or clear that cell"
+            )
         seen_on = "" if row.own_channels else row.text("channel") or row.text("onset_channel")
-        label, channels = row.label if kind == "seizure" else "", channel_names(seen_on, record.recording)
+        label, channels = label if kind == "seizure" else "", channel_names(seen_on, record.recording)
         parts, last, left_s = [], record, end_s
         while True:
             duration_s = round(min(left_s, last.duration_s) - onset_s, 6) or left_s - onset_s
@@ -207,8 +237,18 @@ def _warn_of_choices(
             sheet.warn(doubtful, f"numbers are read with a decimal {mark}, since they fit in no other way.")
     split = [row for row, parts in placed if isinstance(parts, tuple) and len(parts) > 1]
     sheet.warn(split, "the event runs into the next file, and is split between the two.")
-    dismissed = [row for row in rows if row.kind is None and row.has_times]
+    dismissed = [
+        row for row in rows if row.meaning.meaning == "background" and row.has_times and not row.is_mark
+    ]
     sheet.warn(dismissed, "marked as no seizure, so it counts as background.")
+    doubts = [
+        row for row in rows if row.meaning.meaning == "doubt" and words(row.meaning.value)[:1] != ["ignore"]
+    ]
+    sheet.warn(doubts, "in doubt, so it is ignored.")
+    unreviewed = [row for row in rows if row.meaning.meaning == "unreviewed"]
+    sheet.warn(
+        unreviewed, "this does not say that the file was reviewed, so it is not taken as seizure-free."
+    )
 
 
 def _place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float, float]:
@@ -227,10 +267,14 @@ def _place(row: SheetRow, recording: Recording, reading: Reading) -> tuple[float
                 f"the start {start.text!r} looks like a spreadsheet's number for a time. Format it as "
                 "one, or put (s) in the header"
             )
+        if row.is_mark and recording.duration_s <= onset_s <= recording.duration_s + SLACK_S:
+            return round(recording.duration_s - _INSTANT_S, 6), recording.duration_s
         if onset_s >= recording.duration_s:
             raise OutsideError(f"the start {start.text!r} is past the end of {_extent(recording)}")
     end_s = _end_s(row, recording, reading, onset_s)
-    if end_s - onset_s < _MIN_SEIZURE_S - 1e-9:
+    if row.is_mark and end_s > onset_s - MIN_SEIZURE_S:
+        return round(onset_s, 6), round(max(end_s, onset_s + _INSTANT_S), 6)
+    if end_s - onset_s < MIN_SEIZURE_S - 1e-9:
         raise BadCellError(
             f"it would last {end_s - onset_s:.2g} s. If these are spreadsheet dates, format them as times"
             if end_s > onset_s
@@ -290,6 +334,8 @@ def _end_s(row: SheetRow, recording: Recording, reading: Reading, onset_s: float
     end = row.stamp("end", recording, reading.decimal_mark)
     if end is None:
         duration = row.stamp("duration", recording, reading.decimal_mark)
+        if duration is None and row.is_mark:
+            return onset_s
         if duration is None:
             raise BadCellError("it has no end and no duration")
         if duration.elapsed_s is None:
@@ -309,7 +355,7 @@ def _clock_end_s(row: SheetRow, end: Stamp, recording: Recording, onset_s: float
         # Of a date's readings, the nearest is meant: the others are weeks away.
         return min(offsets_s, key=lambda offset_s: abs(offset_s - onset_s))
     duration_s = round((end.clock_s or 0.0) - _start_s(recording) - onset_s, 6) % DAY_S
-    if duration_s > _MAX_SEIZURE_ACROSS_MIDNIGHT_S and row.kind == "seizure":
+    if duration_s > _MAX_SEIZURE_ACROSS_MIDNIGHT_S and row.meaning.meaning == "seizure":
         duration_s -= DAY_S
     return onset_s + duration_s
 

@@ -1,14 +1,18 @@
-"""The seizure lists of CHB-MIT (`chbNN-summary.txt`) and Siena (`Seizures-list-PNnn.txt`)."""
+"""The label files of public data sets: CHB-MIT, Siena, TUSZ and SeizeIT1."""
 
 import re
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.clock import DAY_S, seconds_of_day
 from ictal.events.event import Event
-from ictal.labels.tables import read_text
+from ictal.labels.marks import Mark, MarkList
+from ictal.labels.tables import Row, read_table, read_text
+from ictal.labels.times import certain_marks, possible_marks, read_number
+from ictal.labels.vocabulary import BLANK, Vocabulary
 from ictal.recordings.recording import Recording
 
 _CHBMIT_FILE = re.compile(r"file name ?: ?(.+)")
@@ -20,6 +24,8 @@ _SIENA_CLOCK = re.compile(r"([01]?\d|2[0-3])[.:]([0-5]\d)[.:]([0-5]\d)")
 # The listed end of PN00-3's seizure is an hour late, and half an hour past the end of its file.
 _CORRECTED_ENDS = {("pn00-3", "19.29.29"): "18.29.29"}
 _LENGTH_SLACK_S = 60
+_TUSZ_COLUMNS = ("start_time", "stop_time", "label")
+_TUSZ_DURATION = re.compile(r"# *duration *= *(\d+(?:\.\d+)?) *secs?")
 
 
 @dataclass(slots=True)
@@ -135,3 +141,87 @@ def _origin_s(entry: SienaEntry, recording: Recording) -> float:
     message = f"its list's start time contradicts the file's length. Using the header's, {header_start}."
     warnings.warn(f"{name}: {message}", IctalWarning, stacklevel=2)
     return header_s
+
+
+def read_tusz_csv(path: Path, vocabulary: Vocabulary) -> MarkList:
+    """Read TUSZ's `.csv_bi`: comments, a header, and a row for each stretch of seizure or background."""
+    rows = read_table(path, header_word="start_time").rows
+    lengths = (_TUSZ_DURATION.match(row.texts[0]) for row in rows)
+    duration_s = next((float(length[1]) for length in lengths if length), None)
+    for at, header in enumerate(rows):
+        titles = [title.casefold() for title in header.texts]
+        if set(_TUSZ_COLUMNS) <= set(titles):
+            below = [row for row in rows[at + 1 :] if not row.texts[0].startswith("#")]
+            if split := next((row for row in below if any(row.cells[len(titles) :])), None):
+                raise LabelError(
+                    f"{path}, {split.place}: it has more cells than the header. Write decimal points."
+                )
+            spans = [
+                Row(row.number, tuple(row.cell(titles.index(name)) for name in _TUSZ_COLUMNS))
+                for row in below
+            ]
+            roles = dict(zip(_TUSZ_COLUMNS, ("start", "end", "type"), strict=True))
+            columns = tuple((title, roles.get(title.casefold(), "other")) for title in header.texts)
+            marks = _read_spans(path, spans, vocabulary)
+            return MarkList(path.name, marks, has_notes=False, columns=columns, duration_s=duration_s)
+    raise LabelError(f"{path} has no header with {', '.join(_TUSZ_COLUMNS)}. Download it again.")
+
+
+def read_tusz_tse(path: Path, vocabulary: Vocabulary) -> MarkList:
+    """Read TUSZ's `.tse`: a version, then a start, a stop, a type and a probability on each line."""
+    rows = [
+        Row(number, tuple(line.split())) for number, line in enumerate(read_text(path).split("\n"), start=1)
+    ]
+    spans = [row for row in rows if row.cells and not row.texts[0].casefold().startswith(("version", "#"))]
+    if not spans:
+        raise LabelError(f"{path} has no rows, not even one of background. Download it again.")
+    marks = _read_spans(path, spans, vocabulary)
+    # The rows cover the whole recording, unless somebody has deleted the background.
+    is_whole = marks[0].onset_s == 0 and marks[-1].term.meaning == "background"
+    duration_s = marks[-1].onset_s + marks[-1].duration_s if is_whole else None
+    return MarkList(path.name, marks, has_notes=False, duration_s=duration_s)
+
+
+def read_seizeit(path: Path, vocabulary: Vocabulary) -> MarkList:
+    """Read SeizeIT1's `_a1.tsv`: comments, then each seizure's start, stop and type. A stop may be `None`."""
+    rows = read_table(path, header_word=r"^\W?\d").rows
+    if not rows:
+        raise LabelError(f"{path} is empty. Download it again.")
+    spans = [row for row in rows if not row.texts[0].casefold().startswith(("#", "start"))]
+    return MarkList(path.name, _read_spans(path, spans, vocabulary, untyped="seizure"), has_notes=False)
+
+
+READERS: dict[str, Callable[[Path, Vocabulary], MarkList]] = {
+    ".csv_bi": read_tusz_csv,
+    ".tse": read_tusz_tse,
+    ".tse_bi": read_tusz_tse,
+    "_a1.tsv": read_seizeit,
+}
+"""The reader of each file that lies beside a recording, by what follows the recording's stem in its name."""
+
+
+def _read_spans(path: Path, rows: Sequence[Row], vocabulary: Vocabulary, untyped: str = BLANK) -> list[Mark]:
+    """Read rows of a start and a stop in seconds, and a type."""
+    shown = certain_marks(text for row in rows for text in row.texts[:2])
+    marks = []
+    for row in rows:
+        start, stop, text = (*row.texts, "", "")[:3]
+        start_s, stop_s = (_seconds(number, shown) for number in (start, stop))
+        if text and stop.casefold() in ("", "none", "nan", "n/a"):
+            stop_s = start_s
+        if start_s is None or stop_s is None or stop_s < start_s:
+            raise LabelError(
+                f"{path}, {row.place}: {start[:30]!r} and {stop[:30]!r} must be a start and a later stop in "
+                "seconds, such as 1234.5."
+            )
+        text = text or untyped
+        marks.append(Mark(start_s, stop_s - start_s, text, vocabulary.read(text), f"{path}, {row.place}"))
+    return marks
+
+
+def _seconds(text: str, shown: set[str]) -> float | None:
+    """Read a number. These formats have decimal points, so 1,234 needs another number to vouch for it."""
+    if len(possible_marks(text)) == 2 and (shown or {"."}) != set(text) & set(".,"):
+        return None
+    number = read_number(text.lower(), "," if shown == {","} else ".")
+    return number if number is not None and number < 1e12 else None

@@ -3,9 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from ictal.events.event import Event
 from ictal.recordings.recording import Recording
+
+
+class ValueCount(NamedTuple):
+    """A value in a recording's labels, what it was read as, and how often it occurs."""
+
+    value: str
+    meaning: str
+    n_rows: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -30,6 +39,9 @@ class Record:
         Where the events are from. Empty if the record is unlabelled, which is not the same as seizure-free.
     label_error : str or None
         Why the recording's labels can't be used.
+    label_columns : tuple of (str, str)
+        The title of each column of the labels, and what it was read as.
+    label_values : tuple of ValueCount
     """
 
     recording: Recording
@@ -41,6 +53,8 @@ class Record:
     events: tuple[Event, ...] = ()
     label_source: str = ""
     label_error: str | None = None
+    label_columns: tuple[tuple[str, str], ...] = ()
+    label_values: tuple[ValueCount, ...] = ()
 
     @property
     def duration_s(self) -> float:

@@ -1,115 +1,56 @@
-"""A sheet of seizures: its headers, under the many names that people give columns, and its rows."""
+"""A sheet of seizures as rows with named parts, before any recording is looked at."""
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
 from ictal.errors import IctalWarning, LabelError
 from ictal.events.clock import DAY_S, seconds_of_day
-from ictal.events.event import Kind
-from ictal.labels.marks import words
+from ictal.labels.columns import Choices, Header, holds_units, read_headers
+from ictal.labels.meanings import NO_SEIZURE, RowMeaning, RowReader
+from ictal.labels.names import subject_key
 from ictal.labels.tables import UNCALCULATED, Cell, Row, Table, cell_text
-from ictal.labels.times import (
-    UNITS_S,
-    BadCellError,
-    Notation,
-    Stamp,
-    certain_marks,
-    decimal_marks,
-    read_dates,
-    read_stamp,
-)
+from ictal.labels.times import BadCellError, Stamp, certain_marks, decimal_marks, read_dates, read_stamp
+from ictal.labels.vocabulary import Vocabulary, quote
 from ictal.recordings.recording import Recording
 
 MAX_COLUMNS = 1000
 MAX_LISTED = 5
 
-_NAMES = {
-    "file": "file filename filepath fname path recording record rec edf datei dateiname fichier archivo",
-    "subject": "subject subj patient pt participant person case animal rat mouse patientid subjectid sujet",
-    "channel": "channel channels ch chan electrode electrodes lead kanal canal",
-    "start": "start starttime onset onsettime begin beginning started starts from tstart tmin "
-    "beginn anfang von début debut inicio inizio",
-    "end": "end endtime stop stoptime offset finish ended ends to until termination tend tstop tmax "
-    "ende bis fin fine",
-    "duration": "duration dur length dauer durée duree duración duracion durata",
-    "date": "date datum fecha",
-    "type": "type eventtype label grade stage score class classification category severity racine typ",
-}
-_ROLES = {word: role for role, names in _NAMES.items() for word in names.split()}
-_COMBINED = {
-    frozenset({"start", "date"}): "date",
-    frozenset({"end", "date"}): "end_date",
-    frozenset({"start", "channel"}): "onset_channel",
-    frozenset({"start", "type"}): "type",
-    frozenset({"file", "type"}): None,
-}
-_SEIZURE_WORDS = {"seizure", "seizures", "sz", "event", "ictal", "anfall", "crise"}
-_EEG_WORDS = {"eeg", "electrographic", "electrical"}
-_CLOCK_WORDS = {"clock", "wall", "local", "absolute", "tod", "uhrzeit"}
-_ELAPSED_WORDS = {"elapsed", "relative", "rel"}
-_FILLERS = {"time", "times", "timestamp", "datetime", "t", "of", "the", "in", "at", "and", "name", "id", "no"}
-_FILLERS |= {"number", "nr", "code", "scale", "trial", "approx", "source", "data", "full"}
-_FILLERS |= {"zeit", "heure", "de"}
-_KNOWN = _SEIZURE_WORDS | _EEG_WORDS | _CLOCK_WORDS | _ELAPSED_WORDS | _FILLERS | {"clinical"} | set(UNITS_S)
-_CLOCK_PHRASE = re.compile(r"\btime of day\b|\b(12|24)[ -]?h(ours?|rs?)?\b|\bam ?/ ?pm\b")
-_ELAPSED_PHRASE = re.compile(
-    r"\b(from|since|after|into|in|within|relative to)"
-    r"( the| of| start| beginning| file| recording| record| edf)+\b"
-)
-_PATTERN = re.compile(r"\b[hmsdy]{1,4}([:/.\-][hmsdy]{1,4})+([.,][sf0]+)?\b|\b(hhmmss|hms)\b")
-_MAX_LENGTH = 80
 _NOTHING = re.compile(r"[-–—/]*|n/?a|nan|nat|null|none|nil|no|(no (sz|seizures?|events?)|seizure[ -]free)\.?")
-_NO_SEIZURE = re.compile(
-    r"no|false|none|normal|bckg|background|baseline|art[ei]facts?|noise|false (alarm|positive)|rejected"
-    r"|(no|non|not)( an?)? ?(sz|seizures?|events?)|seizure free|(inter|pre|post) ?ictal"
-)
 _TIME_ROLES = ("start", "end", "duration")
 # Title rows above a header are few, and each costs a look at all its cells.
 _MAX_ROWS_ABOVE_HEADER = 100
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    """A column that holds something known. Of two with one role, the higher `rank` is meant."""
-
-    index: int
-    title: str
-    role: str
-    notation: Notation
-    states_unit: bool
-    rank: tuple[int, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Header:
-    """A header row's columns by role. `clashes` names those between which there is nothing to choose."""
-
-    columns: dict[str, Column]
-    type_columns: tuple[int, ...]
-    clashes: tuple[tuple[str, str], ...]
-    width: int
-
-    def missing(self, owner: str) -> list[str]:
-        """Return the columns that this header lacks. `owner` is the role that says whose a row is."""
-        needs = {f"the {owner}": {owner}, "the start": {"start"}, "the end or duration": {"end", "duration"}}
-        return [name for name, roles in needs.items() if not roles & self.columns.keys()]
-
-    def index(self, role: str) -> int | None:
-        """Return the position of the column with this role."""
-        return self.columns[role].index if role in self.columns else None
+# The tables that a sheet may hold, each as the roles of which its header needs one. A later kind counts
+# only without an earlier one: beside a table that names files, one of subjects and times may list treatments.
+_START, _LENGTH, _TYPE = ("start",), ("end", "duration"), ("type", "description")
+_LAYOUTS = (
+    (("file",), _START, _LENGTH),
+    (("file",), _START, _TYPE),
+    (("subject",), _START, _LENGTH),
+    (("subject",), _START, _TYPE),
+    (_START, _LENGTH),
+    (_START, _TYPE),
+)
 
 
 @dataclass(slots=True, eq=False)
 class SheetRow:
-    """A row below a header. The fields after `header` are filled in when it is matched with a recording."""
+    """A row below a header. `path` and the fields after it are filled in when it is matched with a recording.
+
+    `is_mark` is for a row of a log, in which a seizure's onset and its end have a row each.
+    """
 
     row: Row
     header: Header
+    has_times: bool = False
+    meaning: RowMeaning = NO_SEIZURE
+    is_mark: bool = False
     problem: str = ""
     path: Path | None = None
     subject: str = ""
@@ -149,41 +90,28 @@ class SheetRow:
     @property
     def is_uncalculated(self) -> bool:
         """Whether a cell that matters holds a formula without a result."""
-        used = [*(column.index for column in self.header.columns.values()), *self.header.type_columns]
-        return any(self.row.cell(index) == UNCALCULATED for index in used)
-
-    @property
-    def has_times(self) -> bool:
-        # A formula for the duration gives 0 on a row without times.
-        return bool(self.text("start") or self.text("end") or self.text("duration").strip("0:.,"))
-
-    @property
-    def label(self) -> str:
-        """The type or grade, as typed."""
-        return " / ".join(self._types())
-
-    @property
-    def kind(self) -> Kind | None:
-        """None where the row's type says that it is no seizure."""
-        verdict = cell_text(self.row.cell(self.header.index("verdict")))
-        sentences = [" ".join(words(text)) for text in (*self._types(), verdict)]
-        if any(sentence.split()[:1] in (["ignore"], ["ignored"]) for sentence in sentences):
-            return "ignore"
-        return None if any(map(_NO_SEIZURE.fullmatch, sentences[:1] + sentences[-1:])) else "seizure"
-
-    def _types(self) -> list[str]:
-        texts = (cell_text(self.row.cell(index)) for index in self.header.type_columns)
-        return [text for text in texts if text.casefold() not in ("", "-", "n/a")]
+        if UNCALCULATED not in self.row.cells:
+            return False
+        used = [*self.header.columns.values(), *self.header.meaning_columns]
+        return any(
+            self.row.cell(one.index) == UNCALCULATED
+            for one in used
+            if one.role not in ("note", "description", "other")
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """The rows of a file or a DataFrame. `headless` are those of worksheets without a header."""
+    """The rows of a file or a DataFrame.
+
+    `headless` are the rows of worksheets without a header. `columns` has each title, and what it is read as.
+    """
 
     name: str
     rows: list[SheetRow]
     headless: list[Row]
     delimiter: str | None
+    columns: tuple[tuple[str, str], ...]
 
     def warn(self, rows: Sequence[SheetRow], text: str) -> None:
         """Warn once about some rows, if there are any."""
@@ -204,49 +132,95 @@ class Sheet:
         )
 
 
-def read_sheet(name: str, table: Table) -> Sheet:
+def read_sheet(name: str, table: Table, vocabulary: Vocabulary, choices: Choices) -> Sheet:
     """Read every worksheet that has a header, whatever is above it. Messages call the table `name`."""
     if any(len(row.cells) > MAX_COLUMNS for row in table.rows):
         raise LabelError(f"{name} has over {MAX_COLUMNS} columns. Delete those that hold no labels.")
     worksheets = [list(rows) for _, rows in groupby(table.rows, key=lambda row: row.worksheet)]
-    # Beside a table that names files, one of subjects and times holds something else, such as treatments.
-    for owner in ("file", "subject"):
-        found = [list(_below_headers(name, rows, owner)) for rows in worksheets]
-        if any(found):
-            headless = [row for rows, own in zip(worksheets, found, strict=True) if not own for row in rows]
-            return Sheet(name, list(chain.from_iterable(found)), headless, table.delimiter)
-    raise LabelError(_explain_emptiness(name, table.rows))
+    for layout in _LAYOUTS:
+        found = [list(_below_headers(name, rows, layout, choices)) for rows in worksheets]
+        if rows := list(chain.from_iterable(found)):
+            columns = _read_meanings(rows, vocabulary)
+            if _LENGTH not in layout and not any(row.is_mark for row in rows):
+                continue
+            titles = {subject_key(title) for title, _ in columns}
+            if absent := [title for key, (title, _) in choices.items() if key not in titles]:
+                raise LabelError(
+                    f"{name} has no column {quote(absent)}. It has {quote([one for one, _ in columns])}."
+                )
+            headless = [row for all_, own in zip(worksheets, found, strict=True) if not own for row in all_]
+            return Sheet(name, rows, headless, table.delimiter, columns)
+    raise LabelError(_explain_emptiness(name, table.rows, choices))
+
+
+def _read_meanings(rows: Sequence[SheetRow], vocabulary: Vocabulary) -> tuple[tuple[str, str], ...]:
+    """Give each row its meaning. Return each column's title, and what it is read as."""
+    tables = defaultdict(list)
+    for row in rows:
+        tables[row.header].append(row)
+    columns: dict[str, str] = {}
+    for header, own in tables.items():
+        timed = [row.row for row in own if row.has_times]
+        reader = RowReader(header, [row.row for row in own], timed, vocabulary)
+        for row in own:
+            row.meaning, row.is_mark = (
+                reader.read(row.row, has_times=row.has_times),
+                reader.is_log and row.has_times,
+            )
+        roles = {column.index: role for role, column in header.columns.items()} | reader.roles
+        for index, title in enumerate(header.titles):
+            if title and columns.get(title, "other") == "other":
+                columns[title] = roles.get(index, "other")
+    return tuple(columns.items())
 
 
 def _year(recording: Recording) -> int:
     return recording.start.year if recording.start else 2000
 
 
-def _below_headers(name: str, rows: Sequence[Row], owner: str) -> Iterator[SheetRow]:
+def _below_headers(
+    name: str, rows: Sequence[Row], layout: Sequence[Sequence[str]], choices: Choices
+) -> Iterator[SheetRow]:
     """Yield each row with the nearest header above it: a worksheet may hold several tables."""
-    header: Header | None = None
-    titles: Sequence[str] = ()
+    headers: list[Header] = []
     for position, row in enumerate(rows):
-        start = cell_text(row.cell(header.index("start"))) if header else ""
-        if header and re.search(r"\d", start):
-            yield SheetRow(row, header)
+        start = cell_text(row.cell(headers[0].index("start"))) if headers else ""
+        if headers and re.search(r"\d", start):
+            yield from _seizures_in(row, headers)
             continue
-        if header is None and position > _MAX_ROWS_ABOVE_HEADER:
+        if not headers and position > _MAX_ROWS_ABOVE_HEADER:
             return
         candidates = [row.texts]
-        if position and (header is None or _holds_units(start)):
+        if position and (not headers or holds_units(start)):
             # A header may take two rows: groups above the names, or units below them.
-            above = titles if header else rows[position - 1].texts
-            joined = [" ".join(pair).strip() for pair in zip_longest(above, row.texts, fillvalue="")]
-            candidates.append(tuple(joined))
+            above = headers[0].titles if headers else rows[position - 1].texts
+            candidates.append(
+                tuple(" ".join(pair).strip() for pair in zip_longest(above, row.texts, fillvalue=""))
+            )
         for candidate in candidates:
-            if not (found := _read_header(candidate)).missing(owner):
-                header, titles = found, candidate
-                _refuse_clashes(name, row, header)
+            found = read_headers(candidate, choices)
+            if all(found[0].has(*roles) for roles in layout):
+                headers = found
+                _refuse_clashes(name, row, headers[0])
                 break
         else:
-            if header:
-                yield SheetRow(row, header)
+            yield from _seizures_in(row, headers) if headers else ()
+
+
+def _seizures_in(row: Row, headers: Sequence[Header]) -> list[SheetRow]:
+    """Return a row once or, in a wide sheet, once for each seizure that it has."""
+    parts = [SheetRow(row, header) for header in headers]
+    for part in parts:
+        # A formula for the duration gives 0 on a row without times.
+        part.has_times = bool(part.text("start") or part.text("end") or part.text("duration").strip("0:.,"))
+    if len(parts) == 1:
+        return parts
+    timed = [part for part in parts if part.has_times or part.is_uncalculated]
+    count = parts[0].text("seizure")
+    if count.isdecimal() and count.lstrip("0") != str(len(timed)).lstrip("0"):
+        parts[0].problem = f"it counts {count[:9]} seizures, but has times for {len(timed)}. Correct one"
+        return parts[:1]
+    return timed or parts[:1]
 
 
 def _refuse_clashes(name: str, row: Row, header: Header) -> None:
@@ -254,111 +228,24 @@ def _refuse_clashes(name: str, row: Row, header: Header) -> None:
         pairs = "; ".join(f"{first!r} and {second!r}" for first, second in header.clashes[:5])
         raise LabelError(
             f"{name}, {row.place}: these columns seem to hold the same thing: {pairs}. Keep one of each, "
-            "and give each seizure a row."
+            "or say which is meant with --columns ROLE=TITLE (columns= in Python)."
         )
 
 
-def _explain_emptiness(name: str, rows: Sequence[Row]) -> str:
+def _explain_emptiness(name: str, rows: Sequence[Row], choices: Choices) -> str:
     if not rows:
         return f"{name} is empty."
-    row = min(rows[:_MAX_ROWS_ABOVE_HEADER], key=lambda row: len(_read_header(row.texts).missing("file")))
-    if not (missing := _read_header(row.texts).missing("file")):
+    needs = dict(zip(("the file", "the start", "the end or duration"), _LAYOUTS[0], strict=True))
+
+    def missing(row: Row) -> list[str]:
+        header = read_headers(row.texts, choices)[0]
+        return [what for what, roles in needs.items() if not header.has(*roles)]
+
+    row = min(rows[:_MAX_ROWS_ABOVE_HEADER], key=lambda row: (len(missing(row)), -sum(map(bool, row.texts))))
+    if not missing(row):
         return f"{name} has no rows below its header."
-    titles = ", ".join(repr(title[:40]) for title in row.texts[:20] if title)
     return (
-        f"{name} has no column for {' or for '.join(missing)}; {row.place} has {titles}. Name the columns "
-        "file, start, and end or duration, with times in seconds or as clock times."
+        f"{name} has no column for {' or for '.join(missing(row))}; {row.place} has "
+        f"{quote(list(filter(None, row.texts)))}. Say which is which with --columns file=A,start=B,end=C "
+        "(columns= in Python), or name the columns file, start, and end or duration."
     )
-
-
-def _read_header(titles: Sequence[str]) -> Header:
-    """Take a row as a header. It is one if nothing is `missing`."""
-    found = [column for index, title in enumerate(titles) if (column := _read_title(index, title))]
-    columns: dict[str, Column] = {}
-    clashes = []
-    for column in sorted(found, key=lambda column: column.rank, reverse=True):
-        best = columns.setdefault(column.role, column)
-        if best is not column and best.rank == column.rank and column.role not in ("type", "onset_channel"):
-            clashes.append((best.title, column.title))
-    # "Start date" alone, without "Start time", holds both.
-    for role, date_role in (("start", "date"), ("end", "end_date")):
-        dated = columns.get(date_role)
-        if role not in columns and dated and role in map(_ROLES.get, words(dated.title)):
-            columns[role] = replace(columns.pop(date_role), role=role)
-    _share_units(columns)
-    types = tuple(column.index for column in found if column.role == "type")
-    return Header(columns, types, tuple(clashes), len(titles))
-
-
-def _holds_units(cell_text: str) -> bool:
-    """Tell whether a cell holds only a unit or a pattern, as in a second header row."""
-    text = _PATTERN.sub("s", cell_text[:_MAX_LENGTH].casefold())
-    return bool(words(text)) and not re.search(r"\d", text) and set(words(text)) <= UNITS_S.keys()
-
-
-def _read_title(index: int, title: str) -> Column | None:
-    if len(title) > _MAX_LENGTH:
-        return None
-    lower = title.casefold()
-    pattern = " ".join(match[0] for match in _PATTERN.finditer(lower))
-    text = " ".join(
-        re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)|(?<=[A-Z])(?=[A-Z][a-z]{2})|_", " ", title).casefold().split()
-    )
-    text, n_clock = _CLOCK_PHRASE.subn(" ", _PATTERN.sub(" ", text))
-    text, n_elapsed = _ELAPSED_PHRASE.subn(" ", text)
-    found = set(words(text))
-    role = _role(found)
-    if role is None:
-        return None
-    units_s = {UNITS_S[word] for word in found & UNITS_S.keys()}
-    two_parts = (
-        "mm:ss" if re.match(r"m+:s", pattern) else "hh:mm" if re.fullmatch(r"h+:m+", pattern) else None
-    )
-    is_elapsed, is_clock = n_elapsed or found & _ELAPSED_WORDS, n_clock or found & _CLOCK_WORDS
-    times = "elapsed" if is_elapsed else "clock" if is_clock else None
-    # Under a header that promises 22:10, the number 22.10 is not seconds.
-    unit_s = min(units_s) if len(units_s) == 1 else None if units_s or pattern or times == "clock" else 1.0
-    rank = (
-        bool(found & _ROLES.keys()),
-        "clinical" not in found,
-        bool(found & (_SEIZURE_WORDS | _EEG_WORDS)),
-        bool(units_s),
-        *_identifier_rank(role, found),
-    )
-    return Column(index, title, role, Notation(unit_s, two_parts, times), bool(units_s), rank)
-
-
-def _role(found: set[str]) -> str | None:
-    """Return a title's role. One unknown word rules it out: "start (samples)" must not pass for seconds."""
-    if not found or found - _KNOWN - _ROLES.keys():
-        return None
-    roles = frozenset(_ROLES[word] for word in found & _ROLES.keys())
-    if roles == {"date"} and "time" in found:
-        return "start"
-    if len(roles) == 1:
-        return next(iter(roles))
-    if roles:
-        return _COMBINED.get(roles)
-    if found & {"time", "timestamp", "datetime", "uhrzeit"}:
-        return "start"
-    if found <= {"eeg", "name"}:
-        return "file"
-    return "type" if found == {"event"} else "verdict" if found == {"seizure"} else None
-
-
-def _identifier_rank(role: str, found: set[str]) -> tuple[int, ...]:
-    """Prefer a path to a file's name, that to a recording's number, and a subject's code to their name."""
-    if role == "file":
-        return bool(found & {"path", "filepath"}), bool(found & {"file", "filename", "edf"}), "name" in found
-    return "name" not in found, "id" in found
-
-
-def _share_units(columns: dict[str, Column]) -> None:
-    """Give "End" the unit of "Start (ms)". A bare duration beside them could be in either unit."""
-    timed = [columns[role] for role in ("start", "end", "duration") if role in columns]
-    stated = {column.notation.unit_s for column in timed if column.states_unit and column.role != "duration"}
-    if stated - {1.0}:
-        for column in timed:
-            if not column.states_unit:
-                unit_s = None if column.role == "duration" else next(iter(stated))
-                columns[column.role] = replace(column, notation=replace(column.notation, unit_s=unit_s))

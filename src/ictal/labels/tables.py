@@ -89,10 +89,10 @@ def read_text(path: Path, *, telling_bytes: int = MAX_FILE_BYTES) -> str:
     return _decode(path, _read_bytes(path), telling_bytes)
 
 
-def read_table(path: Path, *, header_first: bool = False) -> Table:
+def read_table(path: Path, *, header_word: str | None = None) -> Table:
     """Read a text table or a workbook (XLSX, XLS, ODS), whatever its name ends in.
 
-    `header_first` is for formats whose first line is a header of plain words, which shows the delimiter.
+    `header_word` is a pattern for a word in a format's header, whose line then shows the delimiter.
     """
     content = _read_bytes(path)
     if content.startswith(_WORKBOOK_SIGNATURES):
@@ -100,7 +100,7 @@ def read_table(path: Path, *, header_first: bool = False) -> Table:
         rows = (_rows(cells, name if len(worksheets) > 1 else "") for name, cells in worksheets.items())
         return Table(tuple(chain.from_iterable(rows)), None)
     text = _decode(path, content)
-    delimiter = _find_delimiter(text, header_first)
+    delimiter = _find_delimiter(text, header_word)
     # The empty line at the end stays empty unless a quote that is never closed swallows it.
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
     records: list[list[str]] = []
@@ -156,9 +156,13 @@ def _decode(path: Path, content: bytes, telling_bytes: int = MAX_FILE_BYTES) -> 
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read().translate(_INVISIBLE)
 
 
-def _find_delimiter(text: str, header_first: bool) -> str:
-    if header_first:
-        return max(_DELIMITERS, key=text.lstrip().partition("\n")[0].count)
+def _find_delimiter(text: str, header_word: str | None) -> str:
+    if header_word:
+        lines = (
+            line for line in text[:_DIALECT_SAMPLE].split("\n") if re.search(header_word, line, re.IGNORECASE)
+        )
+        header = next((line for line in lines if not set(_DELIMITERS).isdisjoint(line)), "")
+        return max(_DELIMITERS, key=header.count)
     from clevercsv import Sniffer
 
     dialect = Sniffer().sniff(text[:_DIALECT_SAMPLE], delimiters=list(_DELIMITERS))
