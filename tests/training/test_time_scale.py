@@ -63,12 +63,34 @@ def with_discharges(seed, duration_s=600):
     return ictal.Recording.from_array(signal_uv, 128, ["C3-P3"]), spans
 
 
-def test_brief_discharges_are_counted_and_timed_also_after_saving(tmp_path):
-    recording, spans = with_discharges(0)
-    write_edf(recording, tmp_path / "rats" / "rat" / "day.edf")
-    rows = [f"day.edf,{start_s:.2f},{stop_s:.2f}" for start_s, stop_s in spans]
-    (tmp_path / "rats.csv").write_text("\n".join(["file,start (s),end (s)", *rows]))
-    ictal.train(tmp_path / "rats", labels=tmp_path / "rats.csv", jobs=1).save(tmp_path / "rats.ictal")
+@pytest.fixture
+def rats(tmp_path):
+    """A folder of two labelled animals, and its sheet."""
+    rows = ["file,start (s),end (s)"]
+    for seed in (2, 3):
+        recording, spans = with_discharges(seed, 300)
+        write_edf(recording, tmp_path / "rats" / f"rat{seed}" / f"eeg{seed}.edf")
+        rows += [f"eeg{seed}.edf,{start_s:.2f},{stop_s:.2f}" for start_s, stop_s in spans]
+    (tmp_path / "rats.csv").write_text("\n".join(rows))
+    return tmp_path / "rats", tmp_path / "rats.csv"
+
+
+def test_the_commands_overrule_the_labels(rats, run_ictal, tmp_path):
+    shared = (rats[0], "--labels", rats[1], "--min-s", "4", "--gap-s", "30", "--jobs", "1")
+
+    run_ictal("train", *shared, "--out", tmp_path / "rats.ictal")
+    run_ictal("evaluate", *shared, "--out", tmp_path / "evaluation")
+
+    rule = ictal.Detector.load(tmp_path / "rats.ictal").rule
+    assert (rule.min_s, rule.merge_s) == (4, 30)
+    path = next((tmp_path / "evaluation").rglob("eeg2_events.tsv"))
+    onsets_s, durations_s = np.loadtxt(path, skiprows=1, usecols=(0, 1), ndmin=2).T
+    assert durations_s.min() >= 4
+    assert (np.diff(onsets_s) - durations_s[:-1] >= 30).all()
+
+
+def test_brief_discharges_are_counted_and_timed_also_after_saving(rats, tmp_path):
+    ictal.train(rats[0], labels=rats[1], jobs=1).save(tmp_path / "rats.ictal")
     recording, spans = with_discharges(1)
 
     events = ictal.detect(recording, tmp_path / "rats.ictal").events

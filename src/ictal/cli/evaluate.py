@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 @options.recipe
 @options.recipe_options
 @options.channels
+@options.time_scale
 @options.tolerances
 @options.seed
 @options.jobs

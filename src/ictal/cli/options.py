@@ -113,6 +113,15 @@ recipe_options = click.option(
     callback=_split_settings,
     help="A recipe's option.",
 )
+time_scale = _together(
+    *(
+        click.option(name, type=float, metavar="S", help=f"{text} [default: from the labels]")
+        for name, text in (
+            ("--min-s", "The shortest event that the model reports."),
+            ("--gap-s", "The model joins events that are less than this far apart."),
+        )
+    )
+)
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**31 - 1),

@@ -23,6 +23,7 @@ from ictal.outputs.folder import model_path, require_model_path, require_writabl
 @shared.recipe_options
 @click.option("--per-subject", is_flag=True, help="Train one model for each subject.")
 @shared.channels
+@shared.time_scale
 @shared.seed
 @shared.jobs
 @shared.cluster
@@ -33,6 +34,8 @@ def train(
     options: dict[str, str],
     per_subject: bool,
     channels: tuple[str, ...] | None,
+    min_s: float | None,
+    gap_s: float | None,
     seed: int,
     jobs: int | None,
     cluster: str | None,
@@ -42,9 +45,10 @@ def train(
     from ictal.datasets.reading import read_study
     from ictal.recipes.catalogue import get_recipe
     from ictal.training.train import train_models
+    from ictal.training.tuning import TimeScale
 
     (require_writable if per_subject else require_model_path)(out)
-    method = get_recipe(recipe, options)
+    method, time_scale = get_recipe(recipe, options), TimeScale(min_s=min_s, gap_s=gap_s)
     study = read_study(data, **reading)
     for record in study.unlabelled:
         say(f"{record.recording.name}: no labels; left out")
@@ -54,6 +58,7 @@ def train(
             method,
             per_subject=per_subject,
             channels=channels,
+            time_scale=time_scale,
             seed=seed,
             workers=workers,
             scratch=out if per_subject else out.parent,

@@ -76,7 +76,7 @@ def train_models(
     *,
     per_subject: bool = False,
     channels: Sequence[str] | None,
-    time_scale: TimeScale | None = None,
+    time_scale: TimeScale,
     seed: int,
     workers: Workers,
     scratch: Path | None = None,
