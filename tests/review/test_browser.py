@@ -13,9 +13,11 @@ from werkzeug.serving import make_server
 
 import ictal
 from ictal.errors import IctalWarning, LabelError
+from ictal.recordings.writing import write_edf
 from ictal.review.api import Api
 from ictal.review.desk import Desk
 from ictal.review.server import create_app
+from ictal.review.starting import start_review
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -254,7 +256,7 @@ def test_a_lower_threshold_brings_up_only_new_events_even_with_the_page_open(war
     ward.night((10, 14), (50, 56))
     tab = open_tab()
     tab.press("a", "Space", ",", ",", ",", ",", ",", "s", "a", "Space")
-    expect(tab["progress"]).to_have_text("Every detection is decided.")
+    expect(tab["progress"]).to_have_text("Every event is decided.")
 
     ward.detect({"P1/night": [(2, 35), (40, 80), (100, 105)]})
     tab.press("Space")
@@ -289,7 +291,7 @@ def test_unsure_is_stored_and_space_moves_on(ward, open_tab):
     tab.press("u", "Space", "a", "Space")
 
     assert open_tab().statuses == ["unsure", "accepted"]
-    expect(tab["progress"]).to_have_text("Every detection is decided. 1 unsure.")
+    expect(tab["progress"]).to_have_text("Every event is decided. 1 unsure.")
     assert ward.labels() == {"P1/night": [("ignore", 10, 14), ("seizure", 40, 46)]}
 
 
@@ -305,7 +307,7 @@ def test_decisions_follow_a_moved_recording_and_a_missing_one_is_flagged_and_pas
     ward.detect({"P1/day1/a": [(10, 14)]})
     tab.press("Space")
 
-    assert tab.selected == ("00:00:30", "undecided")
+    assert tab.selected == ("#2 00:00:30", "undecided")
     expect(tab.page.locator("#recording option")).to_have_text(
         ["P1/b.edf (can't be opened)", "P1/c.edf (1 left)", "P1/day1/a.edf (all decided)"]
     )
@@ -420,6 +422,48 @@ def test_a_whole_review_by_keyboard(ward, open_tab):
         tab.press(key)
         drawings.add(tab["traces"].evaluate("(canvas) => canvas.toDataURL()"))
     assert len(drawings) == 7
+
+
+def test_find_more_like_this_ranks_missed_seizures_and_saves_the_model(ward, open_tab):
+    onsets_s = (60, 180, 300)
+    seizures = [ictal.Event(onset_s=onset_s, duration_s=25, label="focal") for onset_s in onsets_s]
+    labels = ["F7-T7", "T7-P7", "F8-T8", "T8-P8"]
+    write_edf(ictal.simulate(400, rate_hz=128, labels=labels, seizures=seizures), ward.data / "P1/night.edf")
+    ward.detect({"P1/night": [(60, 85)]})
+    tab = open_tab()
+    tab.press("w")
+    expect(tab["problem"]).to_contain_text("first accept or add a seizure")
+    tab.press("a")
+    decisions = (ward.out / "P1/night_review.jsonl").read_bytes()
+
+    tab.click("Find more like this")
+    expect(tab["beside"]).to_be_visible()
+    assert (ward.out / "P1/night_review.jsonl").read_bytes() == decisions
+    assert tab.selected[1] == "undecided"
+    tab.press("a", "Space", "a", "Space", "r")
+    tab.click("Save the model")
+    tab.press("w")
+
+    expect(tab["beside"]).to_be_hidden()
+    assert sorted(tab.statuses) == ["accepted", "accepted", "accepted", "rejected"]
+    accepted = [label[1:] for label in ward.labels()["P1/night"] if label[0] == "seizure"]
+    found = ictal.detect(ward.data / "P1/night.edf", ward.out / "models/P1.ictal").events
+    for spans in (accepted, [(event.onset_s, event.end_s) for event in found]):
+        assert all(a < onset_s + 15 < b for (a, b), onset_s in zip(spans, onsets_s, strict=True))
+
+
+def test_plain_recordings_are_left_until_they_are_marked(ward, open_tab):
+    for name in ("P1/a", "P1/b"):
+        ward.record(name)
+    start_review(ward.data, ward.out)
+    tab = open_tab()
+
+    tab.press("n", "d")
+    expect(tab["progress"]).to_contain_text("1 recording left to read")
+    tab.press("Shift+D")
+
+    expect(tab["progress"]).to_have_text("Every event is decided.")
+    assert ward.labels() == {"P1/a": [("seizure", 0, 10)], "P1/b": []}
 
 
 def test_detect_review_kill_and_retrain_on_real_eeg(open_tab, real_data, run_ictal, tmp_path):

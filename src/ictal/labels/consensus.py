@@ -17,20 +17,21 @@ def overlap_s(first: Event, second: Event) -> float:
 
 
 def join_accepted(findings: Iterable[Finding]) -> list[Finding]:
-    """Sort findings by onset, and make one seizure of accepted ones that overlap."""
+    """Sort findings by onset, and make one seizure of accepted ones that overlap or touch."""
     joined: list[Finding] = []
     latest = None
     for finding in sorted(findings, key=lambda finding: finding.event.onset_s):
         if finding.status != "accepted":
             joined.append(finding)
-        elif latest is None or finding.event.onset_s >= joined[latest].event.end_s:
+        elif latest is None or finding.event.onset_s > joined[latest].event.end_s + 1e-6:
             latest = len(joined)
             joined.append(finding)
         else:
             earlier = joined[latest]
+            length_s = max(earlier.event.end_s, finding.event.end_s) - earlier.event.onset_s
             joined[latest] = replace(
                 earlier,
-                event=union([earlier.event, finding.event])[0],
+                event=union([replace(earlier.event, duration_s=length_s), finding.event])[0],
                 detected=earlier.detected or finding.detected,
                 entries=earlier.entries + finding.entries,
             )

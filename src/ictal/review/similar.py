@@ -22,6 +22,8 @@ from ictal.review.stay import Item, OpenStay, StayFile
 N_SUGGESTIONS = 20
 MODELS_FOLDER = "models"
 
+# A suggestion this close to a detection is of the same event.
+_BESIDE_S = 10
 _KINDS: dict[str, Kind] = {"accepted": "seizure", "rejected": "rejected", "unsure": "ignore"}
 
 type _Decisions = dict[str, tuple[Event, ...]]
@@ -113,7 +115,9 @@ class Search:
 
 def _offer(event: Event, findings: list[Finding]) -> list[Finding]:
     """Return the undecided events that a suggestion stands for, so that none is asked about twice."""
-    waiting = [one for one in findings if one.status == "undecided" and overlap_s(one.event, event) > 0]
+    waiting = [
+        one for one in findings if one.status == "undecided" and overlap_s(one.event, event) > -_BESIDE_S
+    ]
     suggestion = as_candidate(event)
     # A decision whose edges were moved away keeps the id of the place where it was found.
     return waiting or [suggestion] * all(one.id != suggestion.id for one in findings)

@@ -44,6 +44,9 @@ def _describe_subject(stay: OpenStay, reviewer: str, mode: Mode) -> Json:
         "n_open": sum(stay.is_open(item, mode) for item in items),
         "n_unsure": sum(item.first.status == "unsure" for item in items),
         "n_problems": stay.n_problems,
+        "n_unread": 0
+        if mode == "compare"
+        else sum(not one.review.is_marked_by(reviewer) for one in stay.unscreened),
     }
 
 

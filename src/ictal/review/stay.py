@@ -131,6 +131,8 @@ class OpenStay:
         for index, result in enumerate(self.results[1:], start=1):
             self.files.append(StayFile(result, self.files[-1].end_s + self._gap_before(index)))
         self.duration_s = self.files[-1].end_s
+        # No detector has been through these, so they are done only once a person has read them.
+        self.unscreened = [file for file in self.files if file.result.settings.get("source") == "none"]
         self.layout = _digest(
             (one.result.name, one.offset_s, one.result.settings, one.problem) for one in self.files
         )

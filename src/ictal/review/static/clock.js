@@ -66,13 +66,14 @@ export function formatClock(stay, time_s) {
 }
 
 /**
- * Returns the day and month, or nothing if the recording has no date.
+ * Returns the day and month. A recording without a date is told from the others by its number.
  * @param {Stay} stay
  * @param {number} time_s
  */
 export function formatDay(stay, time_s) {
   const recording = recordingAt(stay, time_s);
-  return recording.is_dated ? DAY_FORMAT.format(1000 * onClock(recording, time_s)) : "";
+  if (recording.is_dated) return DAY_FORMAT.format(1000 * onClock(recording, time_s));
+  return stay.recordings.length > 1 ? `#${stay.recordings.indexOf(recording) + 1}` : "";
 }
 
 /**

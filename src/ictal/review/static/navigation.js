@@ -97,6 +97,10 @@ export function openRecording(recording) {
 export function adopt(state) {
   const before = view.state?.stay;
   const { stay, findings, changed } = state;
+  // Beside an example, the page is half as wide. Half as long keeps the waves' usual shape.
+  const [wasBeside, isBeside] = [view.state, state].map((one) => one?.mode === "similar");
+  if (wasBeside !== isBeside && pageLength() === (isBeside ? 10 : 5))
+    list("length").value = isBeside ? "5" : "10";
   view.state = state;
   if (changed) view.selectedId = changed.id;
   history.replaceState(null, "", `#${encodeURIComponent(stay.subject)}`);

@@ -80,7 +80,11 @@ export const pages = new Feed("traces", "page", () => pageWish(view.start_s));
 /** @type {Feed<Page>} */
 const examples = new Feed("example", "page", () => {
   const example = exampleFinding();
-  return example && pageWish(Math.max(0, Math.round(example.onset_s - LEAD * pageLength())));
+  if (!example) return undefined;
+  // The example turns its pages along with the event that it is compared with.
+  const into_s = view.start_s - (selectedFinding()?.onset_s ?? Infinity);
+  const isAlong = into_s > -pageLength() && example.onset_s + into_s < example.end_s;
+  return pageWish(Math.max(0, example.onset_s + (isAlong ? into_s : -LEAD * pageLength())));
 });
 
 /** @type {Feed<Trends>} */

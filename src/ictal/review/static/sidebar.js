@@ -19,32 +19,34 @@ export function tableRow(cells) {
 
 /** @param {State} state */
 export function describeProgress({ subjects, mode }) {
-  const total = (/** @type {Exclude<keyof Subject, "name">} */ field) =>
-    subjects.reduce((sum, one) => sum + one[field], 0);
-  const [n_events, n_open, n_unsure, n_problems] = [
-    total("n_events"),
-    total("n_open"),
-    total("n_unsure"),
-    total("n_problems"),
-  ];
+  /** @type {Exclude<keyof Subject, "name">[]} */
+  const fields = ["n_events", "n_open", "n_unsure", "n_problems", "n_unread"];
+  const [n_events, n_open, n_unsure, n_problems, n_unread] = fields.map((field) =>
+    subjects.reduce((sum, one) => sum + one[field], 0),
+  );
   const noun = mode === "compare" ? "disagreement" : "event";
   const sentences = [];
   if (n_open) sentences.push(`${n_open} of ${count(n_events, noun)} left in the study.`);
-  else if (!n_events)
-    sentences.push(
-      mode === "compare" ? "No disagreements." : "No candidates. Add the seizures that you see.",
-    );
-  else if (n_problems) sentences.push(`Every ${noun} that can be shown is decided.`);
-  else sentences.push(mode === "compare" ? "Every disagreement is settled." : "Every detection is decided.");
+  if (n_unread) sentences.push(`${count(n_unread, "recording")} left to read. Press D at the end of each.`);
+  if (!n_open && !n_unread) {
+    if (!n_events) sentences.push(`The study has no ${noun}s.`);
+    else if (n_problems) sentences.push(`Every ${noun} that can be shown is decided.`);
+    else sentences.push(mode === "compare" ? "Every disagreement is settled." : "Every event is decided.");
+  }
   if (n_unsure) sentences.push(`${n_unsure} unsure.`);
   if (n_problems) sentences.push(`${count(n_problems, "recording")} can't be opened.`);
-  return { text: sentences.join(" "), n_events, n_open, isDone: n_events > 0 && !n_open && !n_problems };
+  const isDone = n_events > 0 && n_open + n_unread + n_problems === 0;
+  return { text: sentences.join(" "), share: (n_events - n_open) / (n_events + n_unread || 1), isDone };
 }
 
 /** @param {Subject} subject */
-function describeSubject({ name, n_events, n_open, n_problems }) {
-  const progress = n_open ? `${n_open} left` : n_events ? "all decided" : "no events";
-  return `${name} (${n_problems ? `${n_open} left, ${n_problems} can't be opened` : progress})`;
+function describeSubject({ name, n_events, n_open, n_problems, n_unread }) {
+  const left = [
+    n_open && `${n_open} left`,
+    n_unread && `${n_unread} to read`,
+    n_problems && `${n_problems} can't be opened`,
+  ];
+  return `${name} (${left.filter(Boolean).join(", ") || (n_events ? "all decided" : "no events")})`;
 }
 
 /**
@@ -131,10 +133,10 @@ export function showSelection() {
 export function showState() {
   const state = current();
   const { stay, findings, subjects, mode } = state;
-  const { text, n_events, n_open, isDone } = describeProgress(state);
+  const { text, share, isDone } = describeProgress(state);
   element("reviewer").textContent = state.reviewer;
   Object.assign(element("progress"), { textContent: text, className: isDone ? "done" : "" });
-  Object.assign(element("bar"), { max: n_events || 1, value: n_events - n_open });
+  element("bar").setAttribute("value", `${share}`);
   element("others").hidden = !state.others.length;
   element("others-text").textContent =
     mode === "compare"
@@ -143,7 +145,6 @@ export function showState() {
   element("compare-text").textContent = mode === "compare" ? "My review" : "Compare";
   element("similar-text").textContent = mode === "similar" ? "Stop finding more" : "Find more like this";
   element("save-model").hidden = mode !== "similar";
-  element("score-heading").textContent = mode === "similar" ? "Match" : "Conf.";
 
   offer(
     "subject",

@@ -119,7 +119,12 @@ function lanesOf({ hemispheres, threshold, top_hz }) {
   /** @type {Lane[]} */
   const lanes = [];
   if (threshold !== null)
-    lanes.push({ name: "Probability", height: 28, scale: [["threshold", threshold]], draw: drawProbability });
+    lanes.push({
+      name: "Probability",
+      height: 28,
+      scale: [["threshold", Math.max(0.25, Math.min(threshold, 0.85))]],
+      draw: drawProbability,
+    });
   if (!hemispheres.length) return lanes;
   lanes.push({
     name: "aEEG",
@@ -173,20 +178,17 @@ function drawTimes(pen, axis, stay, { onset_s, end_s }) {
   );
   const y = floor + 10;
   if (shown.length > 1 && shown.some(({ is_dated }) => !is_dated)) {
-    for (const { name, offset_s, duration_s } of shown) {
-      const [left, right] = [
-        Math.max(axis.x(offset_s), LEFT),
-        Math.min(axis.x(offset_s + duration_s), LEFT + axis.width),
-      ];
-      const short = name.slice(name.lastIndexOf("/") + 1);
-      if (right - left > 5 * short.length)
-        pen.write(short, (left + right) / 2, y, { align: "center", size: 11, room: right - left });
+    for (const { offset_s, duration_s } of shown) {
+      const left = Math.max(axis.x(offset_s), LEFT);
+      const right = Math.min(axis.x(offset_s + duration_s), LEFT + axis.width);
+      if (right - left > 20)
+        pen.write(formatDay(stay, offset_s), (left + right) / 2, y, { align: "center", size: 11 });
     }
     return;
   }
   for (const time_s of ticks(stay, onset_s, end_s, axis.width / 75)) {
     const clock = formatClock(stay, time_s);
-    const day = clock === "00:00:00" && formatDay(stay, time_s);
+    const day = clock === "00:00:00" && shown[0]?.is_dated && formatDay(stay, time_s);
     const text = day || (end_s - onset_s > 900 ? clock.slice(0, -3) : clock);
     pen.box(day ? `${INK}66` : FAINT, Math.round(axis.x(time_s)), day ? 0 : floor, 1, day ? floor + 3 : 3);
     pen.write(text, axis.x(time_s), y, { align: "center", size: 11, bold: Boolean(day) });

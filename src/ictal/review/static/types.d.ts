@@ -59,6 +59,8 @@ interface Subject {
   n_open: number;
   n_unsure: number;
   n_problems: number;
+  /** Recordings that no detector has seen, and that the reviewer has not marked as reviewed. */
+  n_unread: number;
 }
 
 interface Step {
