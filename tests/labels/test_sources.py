@@ -115,6 +115,9 @@ def test_only_the_focal_row_is_a_seizure(read):
         ("Verified,Artifact,Notes", "no,,", "AB,mild,muscle artifact at onset", "AB,yes,"),
         ("type,Notes", "GTC,not a seizure", "GTC,muscle artifact", "GTC,not yet reviewed"),
         ("Seizure type", "artifact", 4, "PNES"),
+        ("Diagnosis", "PNES", "epileptic", "PNES"),
+        ("Reviewer label", 0, 1, 0),
+        ("Seizure confirmed by EEG?", "no", "yes", "no"),
         ("Exclude", "x", "", "yes"),
         ("type,Racine", "artifact,2", ",5", "sleep,"),
         ("Event,Classification", "seizure,PNES", "spell,focal", "seizure,unsure"),
@@ -143,6 +146,18 @@ def test_unknown_values_are_asked_about(read, column, listed, answer):
     assert f"labels.csv: it is not known whether these are seizures: {listed}. " in message
     assert "--seizure-types A,B" in message
     assert read(sheet_of(*column), seizure_types=[answer]) == ONE
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ("MRI", "normal", "focal", "normal"),
+        ("Behaviour", "asleep", "grooming", "eating"),
+        ("Seizure #", 0, 1, 2),
+    ],
+)
+def test_columns_about_something_else_change_nothing(read, column):
+    assert read(sheet_of(*column)) == [(10, 40), (120, 180), (300, 340)]
 
 
 def test_a_misspelt_seizure_type_does_not_turn_seizures_into_background(read):
@@ -288,6 +303,13 @@ def test_label_files_beside_a_recording(folder, read, ending, text, expected):
     assert read() == expected
 
 
+@pytest.mark.parametrize("row", ["1.120\t1.180\tFIA", "#REF!\t180\tFIA", "180\t120\tFIA"])
+def test_a_seizeit_row_that_a_spreadsheet_spoilt_is_refused(folder, read, row):
+    (folder / "eeg1_a1.tsv").write_text(SEIZEIT + row)
+
+    assert "eeg1_a1.tsv, row 3" in read()
+
+
 def test_a_run_without_an_events_file_is_seizure_free_only_on_request(
     folder, make_edf, read, tmp_path, run_ictal
 ):
@@ -347,6 +369,7 @@ def test_sirenias_export(folder, make_edf, read):
     assert read(sirenia(began, starts, ends)) == ONE
     assert read(sirenia(("22:02:00.000", "22:03:00.000", 120, "Seizure"))) == ONE
     assert read(sirenia(began)) == []
+    assert "'big one'" in read(sirenia(began, (*starts[:3], "big one")))
     assert "Time From Start is" in read(sirenia(("22:05:00.000", "22:06:00.000", 120, "Seizure")))
     make_edf(folder / "eeg2.edf", 300, NIGHT + timedelta(days=1))
     assert "only one recording" in read(sirenia(began, starts, ends))
@@ -359,6 +382,8 @@ def test_sirenias_export(folder, make_edf, read):
         ("file,seizures,start 1,end 1,start 2,end 2\neeg1,1,120,180,,", ONE),
         ("file,seizures,start 1,end 1,start 2,end 2\neeg1,0,,,,", []),
         ("file,Sz1 onset,Sz2 onset,dur 2,dur 1,type 1,type 2\neeg1,120,300,20,60,focal,PNES", ONE),
+        ("file,Start,End,Seizure 2 start (s),Seizure 2 end (s)\neeg1,120,180,300,320", [*ONE, (300, 320)]),
+        ("file,first start,first end,second start,second end\neeg1,120,180,300,320", [*ONE, (300, 320)]),
         ("file,start,end,start,end\neeg1,,,120,180", ONE),
         ("file,time,event\neeg1,22:02:00,sz onset\neeg1,22:02:30,head turn\neeg1,22:03:00,sz end", ONE),
     ],

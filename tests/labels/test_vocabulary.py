@@ -28,6 +28,7 @@ MEANINGS = {
         suspected focal seizure | seizure-like | seizure vs artifact | seizure/artifact | possible PNES
         unsure | fraglicher Anfall | crise douteuse | posible crisis | sz_possible | excluded | poss sz onset
         Verdacht auf Anfall
+        V.a. Anfall
     """,
     "unknown": """
         wobble | head turn | eye deviation | aura | event | spike-wave | pt says having a sz | seizure review

@@ -65,7 +65,12 @@ _KEYWORDS = {
         "kommentar notiz commentaire commentaires remarque remarques comentario comentarios notas "
         "observaciones opmerking"
     ),
-    "description": word_set("description interpretation beschreibung befund descripcion"),
+    "description": word_set(
+        "description interpretation diagnosis finding behavior behaviour type category beschreibung befund "
+        "verhalten diagnose diagnostic descripcion diagnostico"
+    ),
+    "confirmed": word_set("confirmed accepted verified"),
+    "type": word_set("label labels classification target truth"),
 }
 # These ask a question, and have a role only on their own or beside a word for a seizure.
 _QUESTIONS = {
@@ -106,6 +111,7 @@ _ELAPSED_PHRASE = re.compile(
 )
 _PATTERN = re.compile(r"\b[hmsdy]{1,4}([:/.\-][hmsdy]{1,4})+([.,][sf0]+)?\b|\b(hhmmss|hms)\b")
 _MAX_LENGTH = 80
+_SECOND = re.compile(r"(?<!\d)0?2(?!\d)|^second\b", re.IGNORECASE)
 _REPEATABLE = ("start", "end", "duration", "date", "end_date", "channel", "onset_channel", "type", "grade")
 
 
@@ -211,9 +217,12 @@ def holds_units(cell_text: str) -> bool:
 def _split_wide(found: list[Column]) -> list[list[Column]]:
     """Share out columns such as `start 1`, `end 1`, `start 2` and `end 2` among their seizures."""
     series: dict[tuple[str, frozenset[str]], list[Column]] = {}
+    is_numbered = any(column.role == "start" and _SECOND.search(column.title) for column in found)
+    # "Start" and "Seizure 2 start (s)" are one series, but "Start" and "Start (s)" are one time twice.
+    unimportant = _FILLERS.union(SEIZURE_WORDS, UNITS_S) if is_numbered else _FILLERS
     for column in found:
         if column.role in _REPEATABLE:
-            wording = frozenset(words(column.title)) - _FILLERS
+            wording = frozenset(words(column.title)) - unimportant
             series.setdefault((column.role, wording), []).append(column)
     lengths = {role: len(own) for (role, _), own in series.items() if len(own) > 1}
     n_seizures = lengths.get("start", 0)
@@ -296,7 +305,12 @@ def _role(found: set[str], title: str) -> str | None:
         if asked and (role := next((role for role, own in _QUESTIONS.items() if asked <= own), None)):
             return role
     if not found or found - _KNOWN - _ROLES.keys():
-        return next((role for role, own in _KEYWORDS.items() if found & own), None)
+        # "Channel label" and "drug start" are about something else.
+        is_about_more = any(_ROLES.get(word, "type") != "type" for word in found)
+        keyed = (
+            role for role, own in _KEYWORDS.items() if found & own and (role == "note" or not is_about_more)
+        )
+        return "type" if found == {"y"} else next(keyed, None)
     roles = frozenset(_ROLES[word] for word in found & _ROLES.keys())
     if roles == {"date"} and "time" in found:
         return "start"

@@ -51,7 +51,7 @@ def read_any_layout(name: str, table: Table, files: Files, vocabulary: Vocabular
 
 def _read_sirenia(name: str, table: Table, record: Record, vocabulary: Vocabulary) -> Sheet:
     """Place each annotation by its `Time From Start`. Its two clock times give its length."""
-    header, *rows = table.rows
+    header, *rows = [table.rows[0], *(row for row in table.rows[1:] if re.search(r"\d", "".join(row.texts)))]
     titles = [" ".join(text.casefold().split()) for text in header.texts]
     start, end, elapsed, text = map(titles.index, _SIRENIA_TITLES)
     clocks = [Row(row.number, (row.cell(start), row.cell(end))) for row in (header, *rows)]

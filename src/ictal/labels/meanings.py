@@ -15,6 +15,7 @@ from ictal.labels.vocabulary import (
     Vocabulary,
     casts_doubt,
     says_unreviewed,
+    split_edge,
     words,
 )
 
@@ -72,7 +73,7 @@ class RowReader:
         for index in (*self.roles, *header.unread):
             role = self.roles.get(index)
             is_free = role in (None, "note", "description") and not header.has("type", "seizure")
-            if is_free and self._holds_types(_values(timed, index), is_description=role == "description"):
+            if is_free and self._holds_types(_values(timed, index), role, header.titles[index]):
                 self.roles[index] = "type"
         self._columns = sorted(
             (
@@ -83,10 +84,7 @@ class RowReader:
         )
         self._unread = [index for index in header.unread if index not in self.roles]
         types = [index for index, role in self.roles.items() if role == "type"]
-        terms = [vocabulary.read(value) for index in types for value in _values(timed, index)]
-        self.is_log = any(term.edge == "end" for term in terms) and any(
-            term.meaning == "seizure" for term in terms
-        )
+        self.is_log = self._has_edges({value for index in types for value in _values(timed, index)})
         self._decide = cache(self._decide_on)
 
     def read(self, row: Row, *, has_times: bool) -> RowMeaning:
@@ -96,19 +94,32 @@ class RowReader:
                 return RowMeaning("unreviewed", text)
         return self._decide(has_times, *(_text(row, column.index) for column in self._columns))
 
-    def _holds_types(self, values: set[str], *, is_description: bool) -> bool:
+    def _has_edges(self, values: set[str]) -> bool:
+        terms = list(map(self._vocabulary.read, values))
+        if any(term.edge == "end" for term in terms) and any(term.meaning == "seizure" for term in terms):
+            return True
+        edges = set(map(split_edge, values))
+        return any((stem, "start") in edges for stem, edge in edges if edge == "end")
+
+    def _holds_types(self, values: set[str], role: str | None, title: str) -> bool:
         """Tell whether a column says what rows are, although its title doesn't show it."""
         values = values - {""}
         if not 0 < len(values) <= _MAX_CATEGORIES:
             return False
         terms = list(map(self._vocabulary.read, values))
         meanings = [term.meaning for term in terms]
-        is_mostly_known = 2 * meanings.count("unknown") <= len(meanings)
-        has_plain_seizure = any(map(_is_plain_seizure, values))
-        if is_description:
-            return is_mostly_known or has_plain_seizure
-        has_others = "background" in meanings or "doubt" in meanings
-        return has_plain_seizure or (is_mostly_known and has_others and "seizure" in meanings)
+        if any(map(_is_plain_seizure, values)) or (
+            role != "note" and any(one.denies and one.names for one in terms)
+        ):
+            return True
+        if 2 * meanings.count("unknown") > len(meanings):
+            return False
+        # "Asleep" and "grooming" alone may say what each seizure interrupted.
+        if role == "description":
+            return "seizure" in meanings or "doubt" in meanings or words(title) == ["description"]
+        # "Focal" and "normal" may be the results of a scan.
+        is_named = any(term.meaning == "seizure" and not term.is_secondary for term in terms)
+        return is_named and ("background" in meanings or "doubt" in meanings)
 
     def _describe(
         self, title: str, index: int, role: str, rows: Sequence[Row], timed: Sequence[Row]
@@ -128,9 +139,13 @@ class RowReader:
             role == "seizure" or all(term.meaning != "unknown" and not term.names for term in terms)
         ):
             has_answer = any(self._vocabulary.read(value).meaning == "unknown" for value in values)
+            has_yes = any(term.meaning == "seizure" for term in terms)
             is_answers = has_answer or role == "seizure"
             return _Column(
-                index, role, "verdict" if is_answers else "type", marks_seizures=says_seizure or has_answer
+                index,
+                role,
+                "verdict" if is_answers else "type",
+                marks_seizures=says_seizure or (has_answer and has_yes),
             )
         read_as = "type"
         if any(_SLEEP.intersection(words(value)) for value in values):

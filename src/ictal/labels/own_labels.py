@@ -51,9 +51,10 @@ def find_own_labels(
             marked[record] = found
     # Only an export that was split into parts has marks that belong with another file's.
     is_split = any(_may_reach_out(record, found) for record, found in marked.items())
-    for parts in _find_parts(list(marked), subject_of) if is_split else ([record] for record in marked):
+    alone = ([record] for record, found in marked.items() if found.marks or found.is_label)
+    for parts in _find_parts(list(marked), subject_of) if is_split else alone:
         done |= zip(parts, _label_parts(parts, [marked[record] for record in parts]), strict=True)
-    return [done[record] for record in records]
+    return [done.get(record, record) for record in records]
 
 
 def explain(error: Exception) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 from ictal.events.clock import DAY_S, HOUR_S, format_moment, seconds_of_day
 from ictal.events.continuity import follows, seconds_between
 from ictal.events.event import Event, Kind
-from ictal.labels.marks import MIN_SEIZURE_S, SLACK_S, Mark, count_values, pair_marks
+from ictal.labels.marks import MIN_SEIZURE_S, SLACK_S, Mark, count_values, pair_marks, shows_a_seizure
 from ictal.labels.matching import Files, channel_names, match_rows
 from ictal.labels.record import Record, ValueCount
 from ictal.labels.sheet import Sheet, SheetRow
@@ -89,7 +89,7 @@ def label_from_sheet(sheet: Sheet, files: Files, times: str | None) -> tuple[lis
     records = [
         share.label(files.records[path], sheet, errors.get(path)) for (path, _), share in shares.items()
     ]
-    return records, problems
+    return records, list(dict.fromkeys(problems))
 
 
 @dataclass(slots=True)
@@ -107,6 +107,8 @@ class _Share:
         counts = Counter((one.value, one.meaning) for one in said if one.value)
         values = [ValueCount(value, meaning, n_rows) for (value, meaning), n_rows in counts.items()]
         is_whole = self.rows and not any(one.meaning == "unreviewed" for one in said)
+        # Without a seizure, a file would be seizure-free if its unknown marks passed as notes.
+        counted = count_values(self.marks, has_notes=shows_a_seizure(self.marks))
         return replace(
             record,
             subject=self.owner.subject or record.subject,
@@ -115,7 +117,7 @@ class _Share:
             label_source=Path(sheet.name).name if is_whole else "",
             label_error=error,
             label_columns=sheet.columns,
-            label_values=(*values, *count_values(self.marks)),
+            label_values=(*values, *counted),
         )
 
 

@@ -11,7 +11,7 @@ from ictal.events.clock import DAY_S, seconds_of_day
 from ictal.events.event import Event
 from ictal.labels.marks import Mark, MarkList
 from ictal.labels.tables import Row, read_table, read_text
-from ictal.labels.times import certain_marks, possible_marks, read_number
+from ictal.labels.times import certain_marks, read_vouched_number
 from ictal.labels.vocabulary import BLANK, Vocabulary
 from ictal.recordings.recording import Recording
 
@@ -151,7 +151,7 @@ def read_tusz_csv(path: Path, vocabulary: Vocabulary) -> MarkList:
     for at, header in enumerate(rows):
         titles = [title.casefold() for title in header.texts]
         if set(_TUSZ_COLUMNS) <= set(titles):
-            below = [row for row in rows[at + 1 :] if not row.texts[0].startswith("#")]
+            below = [row for row in rows[at + 1 :] if _has_data(row)]
             if split := next((row for row in below if any(row.cells[len(titles) :])), None):
                 raise LabelError(
                     f"{path}, {split.place}: it has more cells than the header. Write decimal points."
@@ -172,7 +172,7 @@ def read_tusz_tse(path: Path, vocabulary: Vocabulary) -> MarkList:
     rows = [
         Row(number, tuple(line.split())) for number, line in enumerate(read_text(path).split("\n"), start=1)
     ]
-    spans = [row for row in rows if row.cells and not row.texts[0].casefold().startswith(("version", "#"))]
+    spans = [row for row in rows if _has_data(row)]
     if not spans:
         raise LabelError(f"{path} has no rows, not even one of background. Download it again.")
     marks = _read_spans(path, spans, vocabulary)
@@ -187,7 +187,7 @@ def read_seizeit(path: Path, vocabulary: Vocabulary) -> MarkList:
     rows = read_table(path, header_word=r"^\W?\d").rows
     if not rows:
         raise LabelError(f"{path} is empty. Download it again.")
-    spans = [row for row in rows if not row.texts[0].casefold().startswith(("#", "start"))]
+    spans = [row for row in rows if _has_data(row)]
     return MarkList(path.name, _read_spans(path, spans, vocabulary, untyped="seizure"), has_notes=False)
 
 
@@ -200,16 +200,22 @@ READERS: dict[str, Callable[[Path, Vocabulary], MarkList]] = {
 """The reader of each file that lies beside a recording, by what follows the recording's stem in its name."""
 
 
+def _has_data(row: Row) -> bool:
+    """Tell a row of times from a comment or a title. A spreadsheet's #REF! is no comment."""
+    is_comment = row.cells and re.match(r"#(?![A-Z/0]+[!?]|N/A)", row.texts[0])
+    return not is_comment and any(text[:1].isdecimal() for text in row.texts)
+
+
 def _read_spans(path: Path, rows: Sequence[Row], vocabulary: Vocabulary, untyped: str = BLANK) -> list[Mark]:
     """Read rows of a start and a stop in seconds, and a type."""
     shown = certain_marks(text for row in rows for text in row.texts[:2])
     marks = []
     for row in rows:
         start, stop, text = (*row.texts, "", "")[:3]
-        start_s, stop_s = (_seconds(number, shown) for number in (start, stop))
+        start_s, stop_s = (read_vouched_number(number, shown) for number in (start, stop))
         if text and stop.casefold() in ("", "none", "nan", "n/a"):
             stop_s = start_s
-        if start_s is None or stop_s is None or stop_s < start_s:
+        if start_s is None or stop_s is None or not 0 <= start_s <= stop_s:
             raise LabelError(
                 f"{path}, {row.place}: {start[:30]!r} and {stop[:30]!r} must be a start and a later stop in "
                 "seconds, such as 1234.5."
@@ -217,11 +223,3 @@ def _read_spans(path: Path, rows: Sequence[Row], vocabulary: Vocabulary, untyped
         text = text or untyped
         marks.append(Mark(start_s, stop_s - start_s, text, vocabulary.read(text), f"{path}, {row.place}"))
     return marks
-
-
-def _seconds(text: str, shown: set[str]) -> float | None:
-    """Read a number. These formats have decimal points, so 1,234 needs another number to vouch for it."""
-    if len(possible_marks(text)) == 2 and (shown or {"."}) != set(text) & set(".,"):
-        return None
-    number = read_number(text.lower(), "," if shown == {","} else ".")
-    return number if number is not None and number < 1e12 else None

@@ -191,7 +191,7 @@ def _below_headers(
         if not headers and position > _MAX_ROWS_ABOVE_HEADER:
             return
         candidates = [row.texts]
-        if position and (not headers or holds_units(start)):
+        if position and (holds_units(start) if headers else layout is _LAYOUTS[0]):
             # A header may take two rows: groups above the names, or units below them.
             above = headers[0].titles if headers else rows[position - 1].texts
             candidates.append(
@@ -216,9 +216,9 @@ def _seizures_in(row: Row, headers: Sequence[Header]) -> list[SheetRow]:
     if len(parts) == 1:
         return parts
     timed = [part for part in parts if part.has_times or part.is_uncalculated]
-    count = parts[0].text("seizure")
-    if count.isdecimal() and count.lstrip("0") != str(len(timed)).lstrip("0"):
-        parts[0].problem = f"it counts {count[:9]} seizures, but has times for {len(timed)}. Correct one"
+    count = parts[0].text("seizure")[:9]
+    if count.isdecimal() and int(count) != len(timed):
+        parts[0].problem = f"it counts {count} seizures, but has times for {len(timed)}. Correct one"
         return parts[:1]
     return timed or parts[:1]
 

@@ -16,7 +16,7 @@ from ictal.labels.marks import MIN_SEIZURE_S, Mark, MarkList, count_values, pair
 from ictal.labels.names import subject_key
 from ictal.labels.public_sets import READERS
 from ictal.labels.tables import format_table, read_table
-from ictal.labels.times import certain_marks, possible_marks, read_number
+from ictal.labels.times import certain_marks, decimal_marks, read_vouched_number
 from ictal.labels.vocabulary import BLANK, Term, Vocabulary
 
 COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
@@ -250,16 +250,14 @@ def _is_on(mark: Mark, channels: Collection[str]) -> bool:
 def _number(cells: dict[str, str], column: str, shown: set[str]) -> float | None:
     if not (text := cells.get(column)):
         return None
-    digits = text.lower().removeprefix("-")
     # The format prescribes points, so 1.234 needs no other number to vouch for it; 1,234 does.
-    if len(possible_marks(digits)) == 2 and (shown or {"."}) != set(digits) & set(".,"):
+    if (number := read_vouched_number(text, shown or {"."})) is not None:
+        return number
+    if len(decimal_marks(text)) == 2:
         raise ValueError(
             f"{column} is {text!r}, which could have decimals or thousands. Write 1234 or 1.2340"
         )
-    number = read_number(digits, "," if shown == {","} else ".")
-    if number is None or not number < 1e12:
-        raise ValueError(f"{column} is {text!r}. Write a number such as 1234.5")
-    return -number if text.startswith("-") else number
+    raise ValueError(f"{column} is {text[:60]!r}. Write a number such as 1234.5")
 
 
 def _start(cells: dict[str, str]) -> datetime | None:

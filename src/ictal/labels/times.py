@@ -95,6 +95,15 @@ def certain_marks(cells: Iterable[Cell]) -> set[str]:
     return {mark for marks in map(decimal_marks, cells) if len(marks) == 1 for mark in marks}
 
 
+def read_vouched_number(text: str, shown: set[str]) -> float | None:
+    """Read a signed number. One such as 1.234 counts only if its mark is the only one `shown` by others."""
+    digits = _plain(text).removeprefix("-")
+    if len(possible_marks(digits)) == 2 and shown != set(digits) & set(".,"):
+        return None
+    number = read_number(digits, "," if shown == {","} else ".")
+    return None if number is None or number >= _MAX_S else -number if text.startswith("-") else number
+
+
 def read_stamp(cell: Cell, notation: Notation, *, decimal_mark: str, year: int) -> Stamp:
     """Read a time cell. `decimal_mark` decides a number such as 1.234, and `year` a date without one."""
     text = cell_text(cell)[:_MAX_LENGTH]

@@ -29,8 +29,8 @@ def word_set(text: str) -> frozenset[str]:
 
 # Words are in lower case and without accents, as `words` gives them.
 SEIZURE_WORDS = word_set(
-    "seizure seizures sz szs seiz szr ictal seisure siezure seizue anfall anfalle anfalls krampfanfall crise "
-    "crises crisis crisi aanval aanvallen insult anfald napad приступ 发作 癫痫发作 発作 발작"
+    "seizure seizures sz szs seiz szr ictal seisure siezure seizue anfall anfalle anfalls krampfanfall "
+    "crise crises crisis crisi aanval aanvallen insult anfald napad приступ 发作 癫痫发作 発作 발작"
 )
 _NOUNS = SEIZURE_WORDS | word_set(
     "fnsz gnsz spsz cpsz absz tnsz cnsz tcsz atsz mysz gtc gtcs gtcsz btc btcs fbtc fbtcs sgtc sgtcs gtka "
@@ -41,9 +41,10 @@ _TYPES = word_set(
     "focal partial generalized generalised tonic clonic tonicclonic myoclonic atonic hemiclonic hypermotor "
     "hyperkinetic automotor dialeptic gelastic convulsive nonconvulsive subclinical electrographic "
     "electroclinical spasm spasms status mal racine swd swds fa fia fas fic fpc tc tcs cps sps srs ncs se "
-    "fokal fokale fokaler generalisiert generalisierter tonisch klonisch klonischer myoklonisch subklinisch "
-    "focale partielle generalisee tonique tonico clonique myoclonique infraclinique parcial generalizada "
-    "tonica clonica mioclonica subclinica generalizzata focaal gegeneraliseerd"
+    "fokal fokale fokaler generalisiert generalisierter tonisch klonisch klonischer myoklonisch "
+    "subklinisch epileptic hypomotor focale partielle generalisee tonique tonico clonique myoclonique "
+    "infraclinique parcial generalizada tonica clonica mioclonica subclinica generalizzata focaal "
+    "gegeneraliseerd"
 )
 # These say which seizure, or which of its edges, and may stand beside a bare "onset".
 _QUALIFIERS = word_set(
@@ -54,29 +55,29 @@ _QUALIFIERS = word_set(
 )
 # These may stand only beside a seizure's name: "sleep onset" is no onset.
 _ATTRIBUTES = word_set(
-    "epileptic epileptischer epileptique epileptica epilettica epileptische motor nonmotor non aware "
-    "awareness unaware impaired preserved consciousness simple simplex complex complexe compleja komplex "
-    "secondary secondarily sekundar generalization generalisation typical atypical habitual nocturnal sleep "
-    "awake brief short long prolonged mild severe small big major minor subtle spontaneous recurrent induced "
+    "epileptischer epileptique epileptica epilettica epileptische motor nonmotor non aware awareness "
+    "unaware impaired preserved consciousness simple simplex complex complexe compleja komplex secondary "
+    "secondarily sekundar generalization generalisation typical atypical habitual nocturnal sleep awake "
+    "brief short long prolonged mild severe small big major minor subtle spontaneous recurrent induced "
     "evoked provoked kindled febrile neonatal infantile behavioral behavioural sensory autonomic activity "
     "pattern discharge rhythm phase grand petit f stage grade class score scale i ii iii iv v vi vii only "
-    "unclassified cluster true real"
+    "arm leg hand face head side sided unclassified cluster true real"
 )
 _STARTS = word_set(
     "start starts started starting onset begin begins beginning began beginn anfang debut inicio comienzo "
     "inizio начало 开始"
 )
 _ENDS = word_set(
-    "end ends ended ending offset stop stops stopped over termination terminates finished ende fin fine fim "
-    "final einde eind конец 结束"
+    "end ends ended ending offset stop stops stopped over termination terminates finished ende fin fine "
+    "fim final einde eind конец 结束"
 )
 _EDGES = _STARTS | _ENDS | {"on", "off"}
 _DOUBTS = word_set(
-    "possible possibly poss probable probably prob likely unlikely suspected suspect suspicious questionable "
-    "uncertain unsure unclear maybe perhaps doubt doubtful equivocal ambiguous borderline indeterminate "
-    "undecided unconfirmed query candidate like fraglich fraglicher verdacht moglich moglicher unklar "
-    "unsicher douteux douteuse incertain posible dudosa dudoso sospecha possibile dubbia sospetta possivel "
-    "mogelijk mogelijke twijfel"
+    "possible possibly poss probable probably prob likely unlikely suspected suspect suspicious "
+    "questionable uncertain unsure unclear maybe perhaps doubt doubtful equivocal ambiguous borderline "
+    "indeterminate undecided unconfirmed query candidate like fraglich fraglicher verdacht moglich "
+    "moglicher unklar unsicher douteux douteuse incertain posible dudosa dudoso sospecha possibile dubbia "
+    "sospetta possivel mogelijk mogelijke twijfel"
 )
 _LEFT_OUT = word_set("ignore ignored exclude excluded skip ignorieren ignorer ignorar")
 _ARTIFACTS = word_set(
@@ -84,20 +85,22 @@ _ARTIFACTS = word_set(
 )
 _BETWEEN_SEIZURES = word_set(
     "spike spikes spiking polyspike polyspikes sharp sharps slowing ied ieds interictal postictal preictal "
-    "interiktal postiktal intercritique interictale spsw"
+    "lpd lpds gpd gpds pled pleds gped gpeds lrda grda hfo hfos suppression interiktal postiktal "
+    "intercritique interictale spsw"
 )
 _OTHER_THINGS = _BETWEEN_SEIZURES | word_set(
     "sleep sleeping asleep awake wake waking drowsy drowsiness arousal rem nrem sws spindle spindles apnea "
     "apnoea hypopnea snore rest resting exploring exploration grooming eating drinking feeding walking "
-    "talking reading movement moving blink blinks blinking eyes eye photic ips hv hyperventilation impedance "
-    "impedances impd calibration button pushbutton alarm medication meds lights video recording montage "
-    "segment boundary stimulus stim stimulation baseline normal bad eyem chew shiv musc elpp elec "
-    "schlaf wach ruhe augen sommeil eveil veille repos yeux sueno vigilia reposo ojos sonno veglia slaap"
+    "talking reading movement moving blink blinks blinking eyes eye photic ips hv hyperventilation "
+    "impedance impedances impd calibration button pushbutton alarm medication meds lights video recording "
+    "montage segment boundary stimulus stim stimulation baseline normal bad eyem chew shiv musc elpp elec "
+    "emg ecg ekg eog pop vertex k schlaf wach ruhe augen sommeil eveil veille repos yeux sueno vigilia "
+    "reposo ojos sonno veglia slaap"
 )
 _BESIDE_OTHER_THINGS = word_set(
     "push pushed press pressed patient pt open opened closed close on off check test stage n w hz quiet "
     "active slow wave waves discharge discharges epileptiform activity period state new change acq skip "
-    "muscle auf zu offen geschlossen ouverts fermes abiertos cerrados"
+    "electrode train complex muscle auf zu offen geschlossen ouverts fermes abiertos cerrados"
 )
 _YES = word_set("1 yes y true t x ✓ ✔ + ja j oui si sim wahr vrai accepted accept confirmed definite")
 _NO = word_set("0 no n false f nein non nee nao falsch faux none nothing")
@@ -116,10 +119,11 @@ _NOT_EPILEPTIC = re.compile(
 )
 _NEAR_SEIZURE = re.compile(rf"\b(pre|post|inter|peri|anti|before|after) ({_SEIZURE}|ictale)\b")
 _ABOUT_SEIZURES = re.compile(
-    rf"\b{_SEIZURE} (button|alarm|detection|detector|probability|medication|meds|precautions?|monitoring)\b"
+    rf"\b{_SEIZURE} (button|alarm|detection|detector|probability|medication|meds|precautions?"
+    r"|monitoring|onset zone)\b"
 )
 _GRADE = re.compile(r"(stage|grade|class|score|stadium|stade|grad|grado|rs?|s) ?([1-8]|i{1,3}|iv|vi{0,2})")
-_GRADES = re.compile(r"([1-8]|i{1,3}|iv|vi{0,2})([.,]\d|[ab+]| ?[-–/] ?[1-8])?")
+_GRADES = re.compile(r"([1-8]|i{1,3}|iv|vi{0,2})([.,]\d|[ab+]| ?[-–/] ?[1-8])?|mild|moderate|severe")
 _CLAUSE_END = re.compile(
     r"[,;:(\[/|]|\s[-–—]\s|\s(?:with|without|w|from|during|followed|then|mit|ohne|avec|sans|con|sin|com)\b",
     re.IGNORECASE,
@@ -157,7 +161,8 @@ class UnknownTypeError(LabelError):
         return (
             f"{self._where}: it is not known whether these are seizures: {quote(self.values)}. Name those "
             "that are with --seizure-types A,B (seizure_types= in Python), or give --seizure-types none. The "
-            "rest then count as background."
+            "rest then count as background. If their column is about something else, give --columns "
+            "other=TITLE."
         )
 
 
@@ -315,7 +320,13 @@ def _read_text(text: str) -> Term:
     head, *tail = [clause for clause in _CLAUSE_END.split(text) if words(clause)] or [""]
     sentence, opening = " ".join(found), " ".join(words(head))
     names = _NOUNS.intersection(found)
-    is_doubt = "?" in text or not _DOUBTS.isdisjoint(found) or bool(names and {"vs", "or"} & set(found))
+    # "V.a." is the German "suspected".
+    is_doubt = (
+        "?" in text
+        or found[:2] == ["v", "a"]
+        or not _DOUBTS.isdisjoint(found)
+        or bool(names and {"vs", "or"} & set(found))
+    )
     if _LEFT_OUT.intersection(found[:1]):
         return Term("doubt", _edge(found))
     is_none = names and re.match(r"0 [a-z]", text)
@@ -363,6 +374,7 @@ def _read_seizure(text: str) -> Term | None:
     is_clinical = any(word.startswith(("clin", "klin")) for word in found) and "eeg" not in found
     is_phase = bool(names) and not has_noun and "electrographic" not in names
     names -= {"electrographic"} if edge else set()
+    names -= {"epileptic"} if has_noun else set()
     return Term(
         "seizure", edge, names, int(number[1]) if number else None, is_secondary=is_clinical or is_phase
     )
