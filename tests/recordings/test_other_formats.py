@@ -39,7 +39,7 @@ Pz-Ref=3
 
 [Comments]
 2.000,0.000,0,65543,eyes closed
-8.000,2.000,0,65543,chewing
+8.000,2.000,0,65543,chewing artifact
 12.000,3.000,0,65543,seizure, left
 
 [SampleTimes]
@@ -85,7 +85,10 @@ def test_a_persyst_pause_keeps_true_times_also_past_midnight(persyst, run_ictal,
         recording.read(9, 61),
         np.hstack([STORED[:, 900:1000], np.full((3, 5000), np.nan), STORED[:, 1000:1100]]) / 2,
     )
-    assert recording.annotations()[1:] == [Annotation(8, 2, "chewing"), Annotation(62, 3, "seizure, left")]
+    assert recording.annotations()[1:] == [
+        Annotation(8, 2, "chewing artifact"),
+        Annotation(62, 3, "seizure, left"),
+    ]
     (listed,) = json.loads(run_ictal("inspect", path, "--json").stdout)
     assert listed["gaps"] == [{"onset_s": 10, "duration_s": 50}]
     assert listed["events"][0]["onset_s"] == 62

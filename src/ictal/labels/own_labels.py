@@ -191,6 +191,10 @@ def _find_parts(records: Sequence[Record], subject_of: Callable[[Path], str]) ->
 
 def _label_parts(parts: Sequence[Record], lists: Sequence[MarkList]) -> Iterator[Record]:
     """Pair the marks of files that follow each other on one clock, and give each file its share."""
+    if not any(found.marks or found.is_label or found.columns for found in lists):
+        # Most files of a long study have no mark.
+        yield from parts
+        return
     offsets_s = [0.0, *(seconds_between(parts[0], part) for part in parts[1:])]
     total_s = offsets_s[-1] + parts[-1].duration_s
     errors = [_find_late(*one, total_s) for one in zip(parts, lists, offsets_s, strict=True)]
