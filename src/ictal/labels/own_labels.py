@@ -26,6 +26,7 @@ from ictal.labels.record import Record
 from ictal.labels.szcore import event_stem, read_event_marks
 from ictal.labels.vocabulary import Vocabulary
 from ictal.outputs.receipts import EVENTS_SUFFIX, wrote
+from ictal.recordings.reading import EDF_SUFFIXES
 
 ANNOTATIONS = "annotations"
 
@@ -95,7 +96,7 @@ class _Finder:
         """Return the labelled record, or marks that are yet to be paired."""
         if (simulated := getattr(record.recording, "events", None)) is not None:
             return with_events(record, simulated, "simulation")
-        if not record.recording.path:
+        if not (record.recording.path and self._names_beside(record)):
             return self._from_annotations(record)
         listed = self._from_event_file(record)
         if listed and listed.is_label:
@@ -105,9 +106,12 @@ class _Finder:
         inside = self._from_annotations(record)
         return listed if listed and not inside.is_label else inside
 
-    def _beside(self, record: Record, name: str) -> Path | None:
+    def _names_beside(self, record: Record) -> dict[str, str]:
         # Asked several times for each of thousands of files, so no Path is made until one is found.
-        names = self._files_in(str(record.path).removesuffix(record.path.name))
+        return self._files_in(str(record.path).removesuffix(record.path.name))
+
+    def _beside(self, record: Record, name: str) -> Path | None:
+        names = self._names_beside(record)
         found = names.get(name) or names.get(name.casefold())
         return record.path.with_name(found) if found else None
 
@@ -156,11 +160,11 @@ class _Finder:
 
 
 def _files_in(folder: str) -> dict[str, str]:
-    """List a folder by name, also in lower case, since Windows doesn't mind the case of a name.
+    """List all but a folder's EDFs by name, also in lower case, since Windows doesn't mind the case.
 
     Unlike `Path.exists`, this raises an error where permission is denied.
     """
-    names = sorted(entry.name for entry in os.scandir(folder))
+    names = sorted(entry.name for entry in os.scandir(folder) if not entry.name.endswith(EDF_SUFFIXES))
     return {name.casefold(): name for name in names} | {name: name for name in names}
 
 
