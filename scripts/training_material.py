@@ -6,40 +6,60 @@ gain, pace, pass band and background say nothing about the label.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import butter, sosfilt
 
 import ictal
 from ictal.datasets.continuity import Continued
-from ictal.datasets.study import LabelledRecording
 from ictal.events.event import covered_seconds
 from ictal.features.resampling import resample
+from ictal.labels.record import Record
 from ictal.labels.szcore import read_event_file
 from ictal.parallel import map_threads
 from ictal.recipes.recipe import Recipe
-from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
+from ictal.recordings.montage import DOUBLE_BANANA, named_montage, scalp_montage
+from ictal.simulation.waves import clock, plateau
 from ictal.training.feature_store import StoredFeatures, store_features
 from scripts.artefacts import artefacts
-from scripts.discharges import brief_discharges, discharge, slow_waves
+from scripts.discharges import brief_discharges, clonic_discharge, discharge, fast_discharge, slow_waves
 from scripts.disturbances import disturbance
+from scripts.faults import gain_changes, heartbeat, machine
 
 SEIZURE_SOURCES = ("chbmit", "siena", "onsets")
 BACKGROUND_SOURCES = ("background/guinea_bissau", "background/children")
 TEMPORAL_PAIRS = ("F7-T7", "T7-P7", "P7-O1", "F8-T8", "T8-P8", "P8-O2")
 RATE_HZ = 128
-N_VARIED_COPIES = 4
+N_VARIED_COPIES = 3
 N_DISTURBED_COPIES = 2
-N_IMPLANTED_COPIES = 2
 N_SIMULATED_PEOPLE = 40
-SIMULATED_S = 2700
+SIMULATED_S = 1500
 # The patients' own seizure-free EEG is the hardest, and would be swamped by 150 other people's.
 OTHER_SOURCES_WEIGHT = 0.3
-IMPLANTED_WEIGHT = 0.1
-_LEAD_IN_S = 480
+# Real seizures are to set the tone. And many of them raise every band, much as a change of gain does.
+KIND_WEIGHTS = {"implanted": 0.25, "gain": 0.3}
+_LEAD_IN_S = 300
+_QUIET_S = 240
+
+
+class Pattern(NamedTuple):
+    """A kind of simulated seizure: its size beside the EEG's, and how much of that EEG it may suppress."""
+
+    draw: Callable[[Sequence[str], int, int, np.random.Generator], np.ndarray]
+    sizes: tuple[float, float]
+    most_flattening: float
+
+
+PATTERNS = (
+    Pattern(discharge, (1.6, 4.5), 0),
+    Pattern(discharge, (1.3, 3), 0.5),
+    Pattern(fast_discharge, (0.7, 2.5), 0.7),
+    Pattern(clonic_discharge, (2, 6), 0.6),
+)
 
 
 @dataclass(frozen=True)
@@ -107,7 +127,8 @@ def with_lead_in(clip: Clip, others: list[Clip], n_seconds: int, rng: np.random.
         ictal.Event(onset_s=0, duration_s=lead_s, kind="ignore"),
         *(replace(event, onset_s=event.onset_s + lead_s) for event in clip.events),
     )
-    return replace(clip, signal_uv=np.concatenate([lead_uv, clip.signal_uv], axis=1), events=events)
+    signal_uv = np.concatenate([lead_uv, clip.signal_uv], axis=1)
+    return replace(clip, signal_uv=signal_uv, events=events)
 
 
 def vary(clip: Clip, rng: np.random.Generator) -> Clip:
@@ -128,18 +149,27 @@ def vary(clip: Clip, rng: np.random.Generator) -> Clip:
             signal_uv = sosfilt(sos, signal_uv - signal_uv[:, :1])
     events = tuple(replace(e, onset_s=e.onset_s / pace, duration_s=e.duration_s / pace) for e in clip.events)
     kind = "varied" if clip.kind == "plain" else clip.kind
-    return replace(clip, kind=kind, pairs=pairs, signal_uv=signal_uv.astype(np.float32), events=events)
+    return replace(
+        clip,
+        kind=kind,
+        pairs=pairs,
+        signal_uv=signal_uv.astype(np.float32),
+        events=events,
+    )
 
 
-def implant(clip: Clip, rng: np.random.Generator) -> Clip:
+def implant(clip: Clip, pattern: Pattern, rng: np.random.Generator) -> Clip:
     """Return a copy with a simulated seizure. The rest, which other copies teach, is marked to be ignored."""
     duration_s = int(rng.integers(12, 45))
     onset_s = int(rng.integers(min(45, clip.n_seconds - duration_s - 1), clip.n_seconds - duration_s))
-    size_uv = clip.usual_deviation_uv() * np.exp(rng.uniform(np.log(1.6), np.log(4.5)))
+    size_uv = clip.usual_deviation_uv() * np.exp(rng.uniform(*np.log(pattern.sizes)))
     signal_uv, end_s = clip.signal_uv.copy(), onset_s + duration_s
-    signal_uv[:, onset_s * RATE_HZ : end_s * RATE_HZ] += size_uv * discharge(
-        clip.pairs, duration_s, RATE_HZ, rng
+    during_uv = signal_uv[:, onset_s * RATE_HZ : end_s * RATE_HZ]
+    flattening = rng.uniform(0, pattern.most_flattening) * plateau(
+        clock(duration_s, RATE_HZ), 0, duration_s, 1, 3
     )
+    during_uv -= flattening * (during_uv - during_uv.mean(axis=1, keepdims=True))
+    during_uv += size_uv * pattern.draw(clip.pairs, duration_s, RATE_HZ, rng)
     events = (
         ictal.Event(onset_s=0, duration_s=onset_s, kind="ignore"),
         ictal.Event(onset_s=onset_s, duration_s=duration_s),
@@ -148,26 +178,50 @@ def implant(clip: Clip, rng: np.random.Generator) -> Clip:
     return replace(clip, kind="implanted", signal_uv=signal_uv, events=events)
 
 
+def with_faults(clip: Clip, rng: np.random.Generator) -> Iterator[Clip]:
+    """Yield seizure-free EEG with changes of gain, with a heartbeat, and at times with a machine's trace."""
+    shape, size_uv = (clip.pairs, clip.signal_uv.shape[1], RATE_HZ), clip.usual_deviation_uv()
+    centred_uv = clip.signal_uv - np.median(clip.signal_uv, axis=1, keepdims=True)
+    yield clip.overlaid("gain", centred_uv * (gain_changes(*shape, rng) - 1))
+    yield clip.overlaid("heartbeat", size_uv * heartbeat(*shape, rng))
+    if rng.random() < 0.3:
+        yield clip.overlaid("machine", size_uv * machine(*shape, rng))
+
+
 def real_clips(folder: Path, source: str) -> Iterator[Clip]:
-    """Yield each of one person's clips as it is, varied, and if it is background, overlaid."""
+    """Yield each of one person's clips as it is, varied, and where it is free of seizures, overlaid."""
     clips = [read_clip(path, source) for path in sorted(folder.glob("*.edf"))]
     rng = np.random.default_rng(zlib.crc32(f"{source}/{folder.name}".encode()))
     for clip in clips:
+        if source in BACKGROUND_SOURCES:
+            yield from background_copies(clip, rng)
+            continue
         others = [other for other in clips if other is not clip]
-        needs_lead_in = source in ("chbmit", "siena")
+        needs_lead_in = source != "onsets"
         yield with_lead_in(clip, others, _LEAD_IN_S * needs_lead_in, rng)
         for _ in range(N_VARIED_COPIES):
-            lead_in_s = int(rng.choice([0, 60, 150, 300, _LEAD_IN_S, _LEAD_IN_S])) * needs_lead_in
-            yield vary(with_lead_in(clip, others, lead_in_s, rng), rng)
-        if source not in BACKGROUND_SOURCES:
-            continue
-        shape = clip.pairs, clip.signal_uv.shape[1], RATE_HZ
-        for draw, size in ((disturbance, 1), (artefacts, clip.usual_deviation_uv())) * N_DISTURBED_COPIES:
-            yield vary(clip.overlaid("disturbed", size * draw(*shape, rng)), rng)
-        for draw in (brief_discharges, slow_waves):
-            yield clip.overlaid("likeness", clip.usual_deviation_uv() * draw(*shape, rng))
-        for _ in range(N_IMPLANTED_COPIES):
-            yield implant(clip, rng)
+            lead_s = int(rng.choice([0, 60, 150, _LEAD_IN_S, _LEAD_IN_S])) * needs_lead_in
+            yield vary(with_lead_in(clip, others, lead_s, rng), rng)
+    if source in SEIZURE_SOURCES:
+        # The patients get faults too, or a fault would be harmless only on the other sources' amplifiers.
+        empty = replace(clips[0], signal_uv=clips[0].signal_uv[:, :0], events=())
+        quiet = replace(with_lead_in(empty, clips, _QUIET_S, rng), events=())
+        if quiet.n_seconds >= _QUIET_S // 2:
+            yield from with_faults(quiet, rng)
+
+
+def background_copies(clip: Clip, rng: np.random.Generator) -> Iterator[Clip]:
+    yield clip
+    yield vary(clip, rng)
+    shape, size_uv = (clip.pairs, clip.signal_uv.shape[1], RATE_HZ), clip.usual_deviation_uv()
+    for draw, size in ((disturbance, 1), (artefacts, size_uv)) * N_DISTURBED_COPIES:
+        yield vary(clip.overlaid("disturbed", size * draw(*shape, rng)), rng)
+    for draw in (brief_discharges, slow_waves):
+        yield clip.overlaid("likeness", size_uv * draw(*shape, rng))
+    for faulty in with_faults(clip, rng):
+        yield vary(faulty, rng)
+    for pattern in PATTERNS:
+        yield implant(clip, pattern, rng)
 
 
 def simulated_clip(seed: int) -> Clip:
@@ -185,30 +239,48 @@ def simulated_clip(seed: int) -> Clip:
     return vary(clip, rng) if seed % 2 else clip
 
 
+def source_of(part: StoredFeatures) -> str:
+    return part.source.path.as_posix()
+
+
+def kind_of(part: StoredFeatures) -> str:
+    return part.source.name
+
+
+def lead_in_s(part: StoredFeatures) -> float:
+    """Return where other EEG was spliced to the clip, or 0."""
+    ends_s = (event.end_s for event in part.events if event.kind == "ignore")
+    return max(ends_s, default=0) if source_of(part) in SEIZURE_SOURCES else 0
+
+
 def clip_features(clip: Clip, recipe: Recipe, folder: Path) -> StoredFeatures:
     recording = ictal.Recording.from_array(clip.signal_uv, RATE_HZ, clip.pairs)
-    labelled = LabelledRecording(
-        path=Path(clip.source), name=clip.kind, subject=clip.person, events=clip.events
+    labelled = Record(
+        recording=recording, path=Path(clip.source), name=clip.kind, subject=clip.person, events=clip.events
     )
-    montage = scalp_montage(clip.pairs)
+    montage = named_montage(clip.pairs, clip.pairs)
     stored = store_features(
         labelled, Continued(recording), montage, recipe=recipe, rate_hz=RATE_HZ, any_scalp=True, folder=folder
     )
     weight = 1.0 if clip.source in SEIZURE_SOURCES else OTHER_SOURCES_WEIGHT
-    weight = IMPLANTED_WEIGHT if clip.kind == "implanted" else weight
+    weight *= KIND_WEIGHTS.get(clip.kind, 1)
     return replace(stored, recording_hash=clip.original or stored.recording_hash, weight=weight)
 
 
-def store_material(data: Path, recipe: Recipe, folder: Path) -> list[StoredFeatures]:
-    """Return all the features. A part's `source.path` is its source, and `source.name` its kind."""
+def store_material(data: Path, recipe: Recipe, folder: Path, n_threads: int) -> list[StoredFeatures]:
+    """Return every clip's features. Their signals stay in memory, about 4 GB, for the networks to read."""
     people = [
         (person, source)
         for source in SEIZURE_SOURCES + BACKGROUND_SOURCES
         for person in sorted((data / source).iterdir())
     ]
     real = map_threads(
-        lambda person: [clip_features(clip, recipe, folder) for clip in real_clips(*person)], people, None
+        lambda person: [clip_features(clip, recipe, folder) for clip in real_clips(*person)],
+        people,
+        n_threads,
     )
     seeds = range(1000, 1000 + N_SIMULATED_PEOPLE)
-    simulated = map_threads(lambda seed: clip_features(simulated_clip(seed), recipe, folder), seeds, None)
+    simulated = map_threads(
+        lambda seed: clip_features(simulated_clip(seed), recipe, folder), seeds, n_threads
+    )
     return [*(part for parts in real for part in parts), *simulated]

@@ -100,11 +100,16 @@ def assemble(
 
 
 def cross_fit(
-    stored: Sequence[StoredFeatures], *, seed: int, n_threads: int, progress: Progress | None = None
+    stored: Sequence[StoredFeatures],
+    *,
+    seed: int,
+    n_threads: int,
+    max_rows: int | None = None,
+    progress: Progress | None = None,
 ) -> Fit:
     """Sample rows, fit each inner fold and judge what it left out, then fit on all."""
     recipe = stored[0].recipe
-    parts, folds = _inner_folds(hide_other_files(stored), recipe.tuning_folds)
+    parts, folds = inner_folds(hide_other_files(stored), recipe.tuning_folds)
     tuning_folds = sorted(set(folds)) if len(set(folds)) > 1 else []
 
     def tell(n_done: int) -> None:
@@ -119,7 +124,7 @@ def cross_fit(
         )
         first_pass = recipe.fit(rough.training_rows(parts, rough=True), seed=seed, n_threads=n_threads)
     sample = draw_sample(
-        parts, max_rows=recipe.max_rows, first_pass=first_pass, seed=seed, n_threads=n_threads
+        parts, max_rows=max_rows or recipe.max_rows, first_pass=first_pass, seed=seed, n_threads=n_threads
     )
     tell(1)
     step = recipe.fit(sample.training_rows(parts), seed=seed, n_threads=n_threads)
@@ -143,7 +148,7 @@ def _hold_out(step: Step, part: StoredFeatures) -> HeldOut:
     return HeldOut(part.predict(step).log_odds[part.first_s : part.stop_s].copy(), label_excerpt(part))
 
 
-def _inner_folds(stored: Sequence[StoredFeatures], n_folds: int) -> tuple[list[StoredFeatures], list[int]]:
+def inner_folds(stored: Sequence[StoredFeatures], n_folds: int) -> tuple[list[StoredFeatures], list[int]]:
     """Share out subjects; if only one has seizures, recordings; if only one does, its stretches.
 
     Copies of a recording stay together, and so do the subjects who share one.
