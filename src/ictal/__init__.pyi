@@ -9,6 +9,7 @@ from .detection.detect import detect as detect
 from .detection.detector import Detector as Detector
 from .detection.result import Detection as Detection
 from .detection.results import Results as Results
+from .diaries.diary import diary as diary
 from .errors import IctalError as IctalError
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.score import score as score

@@ -24,6 +24,7 @@ COMMANDS = (
     "evaluate",
     "score",
     "review",
+    "diary",
     "agreement",
     "watch",
     "segments",

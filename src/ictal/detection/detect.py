@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from ictal.detection.choosing import Detectors, choose_detectors, is_per_subject
 from ictal.detection.detector import Detector
 from ictal.detection.extraction import require_unchanged
 from ictal.detection.result import Detection
-from ictal.detection.results import Result, Results, load_result
+from ictal.detection.results import Result, Results, load_detection
 from ictal.detection.saving import ResultsWriter
 from ictal.detection.scorer import Scorer, unjudged_events
 from ictal.detection.tracking import EventRule
@@ -121,7 +122,8 @@ def detect(
         by_subject[result.subject].append(result)
         if on_subject and len(by_subject[result.subject]) == n_left[result.subject]:
             on_subject(Results(by_subject[result.subject]))
-    return Results(result for subject in sorted(by_subject) for result in by_subject[subject])
+    in_order = (result for subject in sorted(by_subject) for result in by_subject[subject])
+    return Results(in_order, writer.folder if writer else None)
 
 
 def _is_one_recording(data: Data) -> bool:
@@ -245,10 +247,9 @@ def _resume(placed: Result, task: _Task) -> _Task:
     if placed.error:
         return _Task(placed)
     if earlier and earlier.settings == placed.settings and folder.owns(name):
-        saved = load_result(earlier)
-        if not saved.error:
-            known = {name: getattr(placed, name) for name in (*vars(earlier), "source")}
-            return replace(task, result=replace(saved, **known, was_resumed=True), work=None)
+        # If the private copy is damaged, the recording is detected again.
+        with suppress(LabelError):
+            return _Task(replace(placed.holding(load_detection(earlier)), was_resumed=True))
     try:
         folder.require_replaceable(name)
     except OptionError as error:

@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,12 +18,11 @@ from ictal.detection.result import Detection
 from ictal.errors import LabelError, OptionError, SubjectError
 from ictal.events.clock import format_length
 from ictal.events.continuity import find_overlaps
-from ictal.events.event import Event
 from ictal.files import PathLike
 from ictal.labels.record import Record
 from ictal.labels.szcore import event_stem
 from ictal.outputs.folder import file_name
-from ictal.outputs.receipts import Receipt, find_receipts, private_path
+from ictal.outputs.receipts import Receipt, file_state, find_receipts, from_json, private_path, to_json
 from ictal.recordings.recording import Recording
 from ictal.scoring.burden import not_judged
 
@@ -35,16 +34,9 @@ if TYPE_CHECKING:
 class Result(Receipt):
     """What was found in one subject's share of one recording, or in `error` why nothing was.
 
-    Besides a receipt's attributes it has a `Detection`'s. A saved result leaves its scores on the disk.
+    It has a `Receipt`'s attributes. A saved result leaves its scores on the disk.
     """
 
-    duration_s: float = 0.0
-    events: tuple[Event, ...] = ()
-    unjudged: tuple[Event, ...] = ()
-    dropouts: tuple[Event, ...] = ()
-    channels: tuple[str, ...] = ()
-    channel_judged_s: tuple[int, ...] = ()
-    threshold: float | None = None
     was_resumed: bool = False
     """Whether an earlier run had already done it."""
     source: Recording | None = None
@@ -69,7 +61,8 @@ class Result(Receipt):
             **known,
         )
         if detection and not result.settings:
-            result = replace(result, settings={"fingerprint": recording.fingerprint()})
+            files = [file_state(result.recording)] if recording.path else []
+            result = replace(result, settings={"fingerprint": recording.fingerprint(), "files": files})
         return replace(result.holding(detection), unsaved=detection) if detection else result
 
     def holding(self, detection: Detection) -> Result:
@@ -232,13 +225,20 @@ class Results(Mapping[str, Chronology[Result]]):
         results = [load_result(receipt) for receipt in find_receipts(root, with_failed=True)]
         results = [one if one.name else _with_subject(one, root, subjects) for one in results]
         # The same recording may have been saved twice, once by its own folder and once by the study's.
-        latest = {}
-        for result in sorted(results, key=lambda one: private_path(one.stem, ".json").stat().st_mtime_ns):
+        latest: dict[object, Result] = {}
+        for result in results:
             source = result.recording if result.recording.is_absolute() else result.stem
-            latest[source, *result.settings.get("channels", ())] = result
+            other = latest.setdefault(key := (source, *result.settings.get("channels", ())), result)
+            if other is not result:
+                latest[key] = max(
+                    other, result, key=lambda one: private_path(one.stem, ".json").stat().st_mtime_ns
+                )
         doubts = subjects.doubts()
-        kept = sorted(latest.values(), key=lambda one: one.stem)
-        return Results((replace(one, doubt=one.doubt or doubts.get(one.subject, "")) for one in kept), root)
+        kept = (
+            replace(one, doubt=doubts[one.subject]) if one.subject in doubts else one
+            for one in latest.values()
+        )
+        return Results(kept, root)
 
 
 def output_stem(record: Record | Result) -> Path:
@@ -255,10 +255,13 @@ def load_result(receipt: Receipt) -> Result:
         return result
     if receipt.has_changed():
         error = f"{receipt.recording} has changed since it was judged. Run `ictal detect` on it again."
-        return replace(result, error=error)
+        return replace(result, error=error, events=())
     if receipt.is_missing:
         note = "the recording is no longer there, so this result can't be checked against it."
         result = replace(result, notes=(*result.notes, note))
+    if receipt.duration_s:
+        return result
+    # The first release's receipts say nothing of the events.
     try:
         detection = load_detection(receipt)
     except LabelError as error:
@@ -310,26 +313,17 @@ def _by_animal(results: Sequence[Result]) -> Iterator[Result]:
 def store_detection(detection: Detection, path: Path) -> None:
     """Write the private copy of a detection, which has all that the event file can't hold."""
     summary = {one.name: getattr(detection, one.name) for one in fields(detection) if one.name != "scores"}
-    text = json.dumps(
-        summary, default=lambda value: asdict(value) if isinstance(value, Event) else str(value)
-    )
     with path.open("wb") as file:
-        np.savez(file, scores=detection.scores, summary=np.frombuffer(text.encode(), np.uint8))
+        np.savez(file, scores=detection.scores, summary=np.frombuffer(to_json(summary).encode(), np.uint8))
 
 
 def load_detection(receipt: Receipt) -> Detection:
     """Return the detection that a receipt stands for."""
-
-    def tuples(stored: dict[str, Any]) -> Any:
-        stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
-        return Event(**stored) if "onset_s" in stored else stored
-
     path = private_path(receipt.stem, ".npz")
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            summary = json.loads(stored["summary"].tobytes(), object_hook=tuples)
-            start = summary["start"] and datetime.fromisoformat(summary["start"])
-            spans = tuple(map(tuple, summary["spans"]))
-            return Detection(**summary | {"scores": stored["scores"], "start": start, "spans": spans})
+            summary = from_json(json.loads(stored["summary"].tobytes()))
+            summary["start"] = summary["start"] and datetime.fromisoformat(summary["start"])
+            return Detection(scores=stored["scores"], **summary)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise LabelError(f"{path} is missing or damaged. Run `ictal detect` again.") from error

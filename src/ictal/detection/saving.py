@@ -133,6 +133,7 @@ class ResultsWriter:
                 Monitored(one.subject, one.start, one.duration_s, one.events + one.unjudged)
                 for timeline in found.timelines
                 for one in timeline.records
+                if one.judged_s
             )
             for name, text in burden_tables(monitored).items():
                 folder.write(name, text)

@@ -7,12 +7,13 @@ import json
 import os
 import re
 import zlib
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ictal.errors import RecordingError
+from ictal.events.event import Event
 from ictal.files import write_text
 from ictal.outputs.folder import PRIVATE, OutputFolder
 from ictal.recordings.reading import read
@@ -48,6 +49,8 @@ class Receipt:
         What a reader of the result must know, such as that the file was cut short.
     error : str
         Why there is no result, if there is none.
+    duration_s, events, unjudged, dropouts, channels, channel_judged_s, threshold
+        As in the `Detection`, so that a folder can be summed up without reading each second's score.
     """
 
     stem: Path
@@ -62,6 +65,13 @@ class Receipt:
     was_trained_on: bool = False
     notes: tuple[str, ...] = ()
     error: str = ""
+    duration_s: float = 0.0
+    events: tuple[Event, ...] = ()
+    unjudged: tuple[Event, ...] = ()
+    dropouts: tuple[Event, ...] = ()
+    channels: tuple[str, ...] = ()
+    channel_judged_s: tuple[int, ...] = ()
+    threshold: float | None = None
 
     def open(self) -> Recording:
         """Open the recording."""
@@ -114,7 +124,31 @@ def write_receipt(receipt: Receipt) -> None:
     content = {one.name: getattr(receipt, one.name) for one in fields(Receipt) if one.name != "stem"}
     same_drive = folder.anchor == receipt.recording.anchor
     content["recording_from_here"] = os.path.relpath(receipt.recording, folder) if same_drive else None
-    write_text(private_path(receipt.stem, ".json"), json.dumps(content, indent=1, default=str))
+    write_text(private_path(receipt.stem, ".json"), to_json(content))
+
+
+def to_json(content: dict[str, Any]) -> str:
+    """Return the JSON of fields that may hold events, paths and dates."""
+    return json.dumps(
+        content, default=lambda value: asdict(value) if isinstance(value, Event) else str(value)
+    )
+
+
+def from_json(content: dict[str, Any]) -> dict[str, Any]:
+    """Turn the lists among such fields back into tuples, and the events in them into events."""
+
+    def restore(value: Any) -> Any:
+        return (
+            Event(**from_json(value))
+            if isinstance(value, dict)
+            else tuple(value)
+            if isinstance(value, list)
+            else value
+        )
+
+    return content | {
+        name: tuple(map(restore, value)) for name, value in content.items() if isinstance(value, list)
+    }
 
 
 def read_receipt(stem: Path) -> Receipt | None:
@@ -122,17 +156,23 @@ def read_receipt(stem: Path) -> Receipt | None:
     try:
         content = json.loads(private_path(stem, ".json").read_bytes())
         recording = Path(content["recording"])
-        if content["recording_from_here"]:
+        if content["recording_from_here"] and not _leads_to(
+            stem.parent, content["recording_from_here"], recording
+        ):
             # The study may have been moved or copied together with its outputs.
             moved = (stem.parent / content["recording_from_here"]).resolve()
             recording = moved if moved.exists() else recording
-        stored = {one.name: content[one.name] for one in fields(Receipt) if one.name in content}
-        stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        stored = from_json({one.name: content[one.name] for one in fields(Receipt) if one.name in content})
         start = stored.get("start") and datetime.fromisoformat(stored["start"])
         stored |= {"recording": recording, "start": start, "settings": dict(content["settings"])}
         return Receipt(stem=stem, **stored)
     except OSError, ValueError, KeyError, TypeError:
         return None
+
+
+def _leads_to(folder: Path, way: str, path: Path) -> bool:
+    """Tell by the names alone, which is much quicker than following links on the disk."""
+    return os.path.normpath(f"{folder.absolute()}{os.sep}{way}") == str(path) and os.access(path, os.F_OK)
 
 
 def find_receipts(folder: Path, *, with_failed: bool = False) -> list[Receipt]:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +25,7 @@ UNREVIEWED = (
     "them. Time not judged, such as gaps and flat signal, may hold seizures."
 )
 _MOSTLY = 0.75
+_MAX_NAMED = 100
 
 
 def summarise(result: Result) -> Sequence[str]:
@@ -52,25 +54,33 @@ def describe_failures(failed: Iterable[Result]) -> list[str]:
     return lines
 
 
-def find_cautions(result: Result) -> list[str]:
-    """Return the reasons why a result says less than it seems to: much of the EEG is missing from it."""
-    is_thin = result.judged_s < _MOSTLY * result.duration_s or len(result.lost_channels) > (
-        1 - _MOSTLY
-    ) * len(result.channels)
-    return [*result.notes, *(f"{phrase}." for phrase in result.describe_unjudged() if is_thin)]
+def find_cautions(result: Result, *, least_judged: float = _MOSTLY) -> list[str]:
+    """Return a result's notes, and what was not judged if that is much of its time or of its channels."""
+    is_thin = result.judged_s <= least_judged * result.duration_s
+    is_thin |= len(result.lost_channels) > (1 - _MOSTLY) * len(result.channels)
+    return [*result.notes, *(f"{phrase}." for phrase in (result.describe_unjudged() if is_thin else ()))]
+
+
+def describe_cautions(files: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """Return a line for each caution, which names the files that have it."""
+    cautioned: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, cautions in files:
+        for caution in cautions:
+            cautioned[caution][name] = None
+    lines = []
+    for caution, names in cautioned.items():
+        more = f" and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
+        lines.append(f"{', '.join(islice(names, _MAX_NAMED))}{more}: {caution}")
+    return lines
 
 
 def render_index(found: Results, folder: Path) -> str:
     """Return the page that ranks the subjects of `folder`, and each one's recordings."""
-    cautioned = defaultdict(list)
-    for result in found.results:
-        for caution in find_cautions(result):
-            cautioned[caution].append(result.name)
     mixed = found.describe_mixed_settings()
     doubts = dict.fromkeys(result.doubt for timeline in found.timelines for result in timeline.records)
     blocks: list[Block] = [
         Notices("Not judged, so seizures are not ruled out", describe_failures(found.failed)),
-        Notices("Read with care", [f"{', '.join(names)}: {caution}" for caution, names in cautioned.items()]),
+        Notices("Read with care", describe_cautions((one.name, find_cautions(one)) for one in found.results)),
         *(Paragraph(notice, is_notice=True) for notice in (mixed, *doubts) if notice),
         Paragraph(f"Subjects and recordings are ranked by their most confident event. {UNREVIEWED}"),
     ]
