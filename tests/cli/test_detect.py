@@ -51,7 +51,7 @@ def test_outputs_mirror_the_folder_and_equal_the_python_result(run_ictal, data, 
         for kind in ("events", "scores")
     ]
     _, row = table(tmp_path / "out/a/nuit étoilée_events.tsv")
-    assert (float(row[0]), row[2], row[5:7]) == (
+    assert (float(row[0]), row[2], row[5:]) == (
         found.events[0].onset_s,
         "sz",
         ["2021-03-04 22:00:00", "200.00"],

@@ -10,6 +10,7 @@ import pytest
 
 from ictal.datasets.reading import read_study
 from ictal.errors import IctalWarning, LabelError
+from ictal.labels.szcore import format_events
 from ictal.outputs.receipts import sign_events
 
 EVENTS = "onset\tduration\teventType\n10\t20\tsz\n"
@@ -45,7 +46,7 @@ def test_bad_files_are_listed_and_the_rest_is_kept(tmp_path, make_edf):
 
 def test_the_output_of_detect_is_no_label(tmp_path, make_edf):
     path = make_edf(tmp_path / "a.edf")
-    (tmp_path / "a_events.tsv").write_text(sign_events(EVENTS))
+    (tmp_path / "a_events.tsv").write_text(sign_events(format_events([], duration_s=3600, start=None)))
 
     assert [one.path for one in read_study(tmp_path).unlabelled] == [path]
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -182,7 +183,7 @@ def test_a_copy_of_ictals_own_event_file_is_never_a_label(tmp_path, seizures, pl
     text = (tmp_path / "found/night_events.tsv").read_text()
     (data / place).parent.mkdir(parents=True, exist_ok=True)
 
-    as_excel_saves_it = text.replace(".00", "").replace(".", ",").replace("\t", ";").replace("\n", "\r\n")
+    as_excel_saves_it = re.sub(r"\.00\b", "", text).replace(".", ",").replace("\t", ";").replace("\n", "\r\n")
     for copy in (text.encode(), as_excel_saves_it.encode("utf-16")):
         (data / place).write_bytes(copy)
         assert ictal.read_study(data).labelled == []

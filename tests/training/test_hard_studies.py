@@ -2,6 +2,7 @@
 
 import csv
 import tracemalloc
+import warnings
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -12,8 +13,8 @@ from scipy.signal import lfilter
 import ictal
 from ictal.datasets.continuity import Continued
 from ictal.datasets.reading import read_study
-from ictal.detection import batch, extraction
-from ictal.errors import ChannelError, IctalWarning, RecordingError, TrainingError
+from ictal.detection import extraction
+from ictal.errors import ChannelError, IctalWarning, TrainingError
 from ictal.labels.szcore import format_events
 from ictal.parallel import Workers
 from ictal.recipes import RECIPES
@@ -158,14 +159,13 @@ def test_a_file_may_grow_while_it_is_read_but_not_change(grows, tmp_path, monkey
         return read_samples(recording, indices, start, stop)
 
     monkeypatch.setattr(EdfRecording, "read_samples", read_and_change)
-    (outcome,) = batch.detect_files(
-        [path], tmp_path / "out", ictal.Detector.bundled(), workers=Workers(jobs=1)
-    )
+    with warnings.catch_warnings(action="ignore"):
+        found = ictal.detect([path], out=tmp_path / "out", jobs=1)
     path.write_bytes(original)
     with extract_features(path.parent) as (_, problems):
         assert ["changed while" in problem for problem in problems] == ([] if grows else [True])
 
-    assert isinstance(outcome, batch.Outcome if grows else RecordingError)
+    assert ["changed while" in result.error for result in found.failed] == ([] if grows else [True])
     assert (tmp_path / "out" / "a_events.tsv").exists() == grows
 
 

@@ -222,7 +222,13 @@ class Results(Mapping[str, Chronology[Result]]):
         if not Path(folder).is_dir():
             raise OptionError(f"{folder} is not a folder. Give the one that was the --out of `ictal detect`.")
         root, subjects = Path(folder), PathSubjects()
-        results = [load_result(receipt) for receipt in find_receipts(root, with_failed=True)]
+        receipts = find_receipts(root, with_failed=True)
+        # A file that failed, and has since been taken out of its folder, is no longer part of the study.
+        results = [
+            load_result(one)
+            for one in receipts
+            if not (one.error and one.is_missing and one.recording.parent.is_dir())
+        ]
         results = [one if one.name else _with_subject(one, root, subjects) for one in results]
         # The same recording may have been saved twice, once by its own folder and once by the study's.
         latest: dict[object, Result] = {}

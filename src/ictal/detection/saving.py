@@ -177,13 +177,8 @@ class ResultsWriter:
 
     @cached_property
     def _missing(self) -> list[Receipt]:
-        """The earlier results whose recordings are gone. Those that failed have nothing more to tell."""
-        receipts = [] if self.is_one_file else find_receipts(self.folder, with_failed=True)
-        missing = [receipt for receipt in receipts if receipt.is_missing]
-        for receipt in missing:
-            if receipt.error and receipt.recording.parent.is_dir():
-                private_path(receipt.stem, ".json").unlink()
-        return [receipt for receipt in missing if not receipt.error]
+        """The earlier results whose recordings are gone."""
+        return [] if self.is_one_file else [one for one in find_receipts(self.folder) if one.is_missing]
 
     def _find_renamed(self, result: Result) -> Receipt | None:
         """Return the earlier result of this very recording, if it had another name then."""
@@ -205,7 +200,7 @@ def _is_same_source(earlier: Receipt, result: Result) -> bool:
     """Tell whether a result may take an earlier one's place: it is of the same file, or of a copy."""
     if earlier.recording == result.recording and result.recording.is_absolute():
         return True
-    is_same_signal = earlier.settings.get("fingerprint") == result.settings.get("fingerprint")
+    is_same_signal = earlier.settings.get("fingerprint", "unread") == result.settings.get("fingerprint")
     is_moved = earlier.is_missing or earlier.subject in ("", result.subject)
     return is_same_signal and is_moved and earlier.start in (None, result.start)
 

@@ -183,10 +183,18 @@ def find_receipts(folder: Path, *, with_failed: bool = False) -> list[Receipt]:
 
 
 def sign_events(text: str) -> str:
-    """Add the column `detector` to an event file's text, by which `wrote` knows any copy of it."""
-    header, *rows = text.removesuffix("\n").split("\n")
+    """End each confidence in an event file's text with a checksum, by which `wrote` knows any copy of it.
+
+    The format has no place for a remark, and another column would break the programs that count them.
+    """
     signature = _signature(text.encode(errors="replace"))
-    return "".join([f"{header}\tdetector\n", *(f"{row}\t{signature}\n" for row in rows)])
+    rows = [line.split("\t") for line in text.split("\n")]
+    for row in rows[1:-1]:
+        if row[2] == "bckg":
+            row[3] = f"0.000{signature}"
+        elif row[3] != "n/a":
+            row[3] = f"{min(float(row[3]), 0.999):.3f}{signature}"
+    return "\n".join(map("\t".join, rows))
 
 
 def wrote(path: Path) -> bool:
@@ -194,8 +202,11 @@ def wrote(path: Path) -> bool:
     with path.open("rb") as file:
         # Dropping the zero bytes reads UTF-16 well enough for digits.
         content = file.read(20_000_000).replace(b"\0", b"")
-    return _signature(content).encode() in content or OutputFolder(path.parent, "detect").owns(path.name)
+    signed = rf'(sz|bckg)"?[\t;,]"?0[.,]\d\d[09]{_signature(content)}\b'.encode()
+    return bool(re.search(signed, content)) or OutputFolder(path.parent, "detect").owns(path.name)
 
 
 def _signature(content: bytes) -> str:
-    return f"ictal-{zlib.crc32(repr(sorted(_ROW.findall(content))).encode()):08x}"
+    """Return five digits. None is a zero, which a spreadsheet would drop from the end."""
+    checksum = zlib.crc32(repr(sorted(_ROW.findall(content))).encode())
+    return "".join(str(1 + checksum // 9**place % 9) for place in range(5))
