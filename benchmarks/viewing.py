@@ -6,6 +6,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +19,17 @@ import ictal
 from benchmarks import inputs
 from benchmarks.processes import ICTAL, detect, run
 from benchmarks.timing import Row, least_s
+from ictal.detection.results import Result
+from ictal.review.desk import Desk
+from ictal.review.similar import Search
 
 N_TURNS = 40
+
+_DETECT = "`detect` on 24 h"
+_EDF_RECORDING, _EDF_START = slice(88, 168), slice(168, 184)
+_IS_DRAWN = (
+    """() => document.body.ariaBusy === "false" && !document.querySelector("canvas[aria-busy=true]")"""
+)
 
 _MNE_BROWSES = """
 import sys, mne
@@ -41,10 +53,47 @@ _TURN_PAGE = """async () => {
 
 def review(scratch: Path) -> Iterator[Row]:
     day = inputs.day()
-    start_s, turn_s = _time_review(day, scratch)
+    detect_s, _ = detect(scratch, day, repeats=1)
+    start_s, _, turn_s = _time_review(scratch / "found", ictal.read(day).duration_s)
     peer_s, _ = run(sys.executable, "-c", _MNE_BROWSES, day, MPLBACKEND="agg")
     yield Row("`review` starts to serve, 24 h", start_s, None, "`Raw.plot` draws a first page", peer_s)
     yield Row("Turning a page in `review`, 24 h", turn_s, None, "`Raw.plot`, off screen", _mne_turn_s(day))
+    yield Row(
+        "Ranking 24 h again after a decision", _time_ranking(scratch / "found"), None, _DETECT, detect_s
+    )
+    _, open_s, turn_s = _time_review(write_week(scratch), 3600)
+    yield Row("`review` shows a week in 168 files, with its trends", open_s, None, _DETECT, detect_s)
+    yield Row("Turning a page in that week", turn_s)
+
+
+def write_week(scratch: Path) -> Path:
+    """Write 168 hours that follow each other, and return their results' folder. Every hour is the same."""
+    hour, data = bytearray(inputs.hour().read_bytes()), scratch / "week"
+    data.mkdir()
+    for number in range(168):
+        start = datetime(2024, 3, 4, 9) + timedelta(hours=number)
+        hour[_EDF_RECORDING] = f"Startdate {start:%d}-MAR-2024 X X X".ljust(80).encode()
+        hour[_EDF_START] = f"{start:%d.%m.%y%H.%M.%S}".encode()
+        (data / f"{number}.edf").write_bytes(hour)
+    found = ictal.detect(inputs.hour())
+    results = (Result.of(one, replace(found, start=one.start)) for one in ictal.read_study(data).records)
+    ictal.Results(results).save(scratch / "found-week")
+    return scratch / "found-week"
+
+
+def _time_ranking(folder: Path) -> float:
+    """Return the median time from a rejection to the new list of similar events."""
+    desk = Desk(folder, "benchmark")
+    stay = desk.open("")
+    desk.add(stay, 3600, 3630)
+    with closing(Search(stay, desk.reviewer, None)) as search:
+        items, times_s = search.items(stay), []
+        for _ in range(5):
+            began = time.perf_counter()
+            desk.change(stay, items[0], status="rejected")
+            items = search.items(stay)
+            times_s.append(time.perf_counter() - began)
+    return statistics.median(times_s)
 
 
 def _mne_turn_s(recording: Path) -> float:
@@ -57,31 +106,27 @@ def _mne_turn_s(recording: Path) -> float:
     return least_s(partial(canvas.callbacks.process, "key_press_event", KeyEvent("", canvas, "shift+right")))
 
 
-def _time_review(recording: Path, scratch: Path) -> tuple[float, float]:
-    """Return the time until the server listens, and the median page turn in headless Chromium."""
+def _time_review(folder: Path, recording_s: float) -> tuple[float, float, float]:
+    """Return the times until the server listens and until all is drawn, and the median page turn."""
     from playwright.sync_api import sync_playwright
 
-    detect(scratch, recording, repeats=1)
-    review = [*ICTAL, "review", scratch / "found", "--no-browser", "--reviewer", "benchmark"]
-    began = time.perf_counter()
-    with subprocess.Popen(review, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            start_s = time.perf_counter() - began
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(
-                    executable_path=shutil.which("chromium"), args=_OFFLINE_FLAGS
-                )
-                page = browser.new_page(viewport={"width": 1920, "height": 1080})
+    review = [*ICTAL, "review", folder, "--no-browser", "--reviewer", "benchmark"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE_FLAGS)
+        page = browser.new_page(viewport={"width": 1920, "height": 1080})
+        began = time.perf_counter()
+        with subprocess.Popen(review, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            try:
+                url = server.stdout.readline().strip()
+                start_s = time.perf_counter() - began
                 page.goto(url)
-                turns_s = []
-                for place_s in np.linspace(0, ictal.read(recording).duration_s - 60, N_TURNS):
-                    page.wait_for_selector("#traces[aria-busy=false]")
-                    with page.expect_response("**/page?*"):
-                        page.fill("#goto", f"{place_s:.0f}")
-                        page.press("#goto", "Enter")
-                    page.wait_for_selector("#traces[aria-busy=false]")
+                page.wait_for_function(_IS_DRAWN)
+                open_s, turns_s = time.perf_counter() - began, []
+                for place_s in np.linspace(0, recording_s - 60, N_TURNS):
+                    page.fill("#goto", f"{place_s:.0f}")
+                    page.press("#goto", "Enter")
+                    page.wait_for_function(_IS_DRAWN)
                     turns_s.append(page.evaluate(_TURN_PAGE))
-                return start_s, statistics.median(turns_s)
-        finally:
-            server.terminate()
+                return start_s, open_s, statistics.median(turns_s)
+            finally:
+                server.terminate()
