@@ -62,6 +62,32 @@ def test_those_who_wrote_a_format_1_file_all_see_it_whole_and_a_newcomer_is_blin
     assert seen["new"] == ["undecided"] * 3
 
 
+def test_a_format_2_file_opens(path, tmp_path):
+    shutil.copy(FORMAT_2, path)
+
+    labels = reviewed_labels(path.parent)[tmp_path / "study/data/night.edf", ()]
+
+    assert spans(labels) == [
+        ("ignore", 97.5, 100),
+        ("seizure", 100, 130),
+        ("ignore", 300, 310),
+        ("seizure", 400, 425),
+        ("ignore", 600, 610),
+        ("seizure", 895, 905),
+        ("ignore", 905, 920),
+    ]
+    review = Review(read_entries(path))
+    assert [(one.status, one.reviewer, one.event.label) for one in review.findings(DETECTED)] == [
+        ("accepted", "first, second", "tónico"),
+        ("disputed", "first, second", ""),
+        ("accepted", "second", ""),
+        ("unsure", "first", ""),
+        ("accepted", "first", ""),
+        ("undecided", "", ""),
+    ]
+    assert [review.is_marked_by(name) for name in review.reviewers] == [False, True]
+
+
 @pytest.mark.parametrize("n_lost", [2, 40, 200])
 def test_a_half_written_line_costs_no_other_decision(path, n_lost):
     first, second, third = read_entries(FORMAT_1)[1:4]

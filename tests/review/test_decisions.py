@@ -1,6 +1,7 @@
 """What becomes of decisions when detections, recordings and reviewers change."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -125,6 +126,30 @@ def test_a_study_opens_after_it_has_moved_with_its_outputs(ward, tmp_path):
 
     assert ward.window().listed == [("rejected", 10, 20)]
     assert ward.labels() == {"P1/night": [("rejected", 10, 20)]}
+
+
+def test_a_folder_of_the_first_release_opens_whole_and_its_review_goes_on(ward, tmp_path):
+    shutil.copytree(Path(__file__).parent / "fixtures/format-1", tmp_path, dirs_exist_ok=True)
+    released = (ward.out / "night_review.jsonl").read_bytes()
+    window = ward.window("first")
+    assert window.listed == [
+        ("accepted", 9.5, 20),
+        ("rejected", 30, 35),
+        ("accepted", 40, 44),
+        ("undecided", 50, 55),
+    ]
+    assert ward.labels()["night"] == [
+        ("seizure", 9.5, 20),
+        ("rejected", 30, 35),
+        ("seizure", 40, 44),
+        ("ignore", 50, 55),
+    ]
+
+    window.retrace("undo")
+    window.change(50, "accepted")
+
+    assert ward.labels()["night"] == [("seizure", 9.5, 20), ("rejected", 30, 35), ("seizure", 50, 55)]
+    assert (ward.out / "night_review.jsonl").read_bytes().startswith(released)
 
 
 def test_training_is_told_of_a_reviewed_recording_that_is_gone(ward):

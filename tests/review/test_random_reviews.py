@@ -1,11 +1,11 @@
-"""Two reviewers with two windows each act at random, against a model that knows events only by their place."""
+"""Two reviewers with two windows each act at random, against a model that knows events by their place."""
 
 import copy
 import random
 
 import pytest
 
-# Each place holds at most one event, and lies far enough from the next for any edges. The files meet at 240 s.
+# Each place holds at most one event, and lies too far from the next to reach it. The files meet at 240 s.
 PLACES_S = (30, 90, 150, 240, 330, 400)
 FILES_S = {"P1/a": 0, "P1/b": 240}
 STATUSES = ("accepted", "rejected", "unsure")

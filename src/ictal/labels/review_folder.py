@@ -84,7 +84,8 @@ def is_rack(receipt: Receipt) -> bool:
 
 
 def _fingerprint(receipt: Receipt) -> str | None:
-    return None if receipt.error else receipt.settings.get("fingerprint")
+    """Return the fingerprint of the signal that is there now, if it is known."""
+    return None if receipt.error and receipt.has_changed() else receipt.settings.get("fingerprint")
 
 
 def _is_on(entry: Entry, receipt: Receipt) -> bool:

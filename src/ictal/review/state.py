@@ -22,7 +22,9 @@ def describe_state(desk: Desk, stay: OpenStay, mode: Mode, items: Sequence[Item]
         "reviewer": desk.reviewer,
         "others": sorted({name for one in desk.stays.values() for name in one.reviewers} - {desk.reviewer}),
         "mode": mode,
-        "subjects": [_describe_subject(one, desk.reviewer, mode) for one in desk.stays.values()],
+        "subjects": [
+            {"name": name, **one.progress(desk.reviewer, mode)._asdict()} for name, one in desk.stays.items()
+        ],
         "stay": {
             "subject": stay.subject,
             "layout": stay.layout,
@@ -33,20 +35,6 @@ def describe_state(desk: Desk, stay: OpenStay, mode: Mode, items: Sequence[Item]
         **steps,
         "changed": None,
         "notice": "",
-    }
-
-
-def _describe_subject(stay: OpenStay, reviewer: str, mode: Mode) -> Json:
-    items = stay.disagreements() if mode == "compare" else stay.own_items(reviewer)
-    return {
-        "name": stay.subject,
-        "n_events": len(items),
-        "n_open": sum(stay.is_open(item, mode) for item in items),
-        "n_unsure": sum(item.first.status == "unsure" for item in items),
-        "n_problems": stay.n_problems,
-        "n_unread": 0
-        if mode == "compare"
-        else sum(not one.review.is_marked_by(reviewer) for one in stay.unscreened),
     }
 
 

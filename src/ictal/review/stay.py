@@ -17,7 +17,7 @@ from ictal.events.event import Event
 from ictal.events.spans import Span
 from ictal.labels.consensus import difference
 from ictal.labels.decisions import Review, link_findings
-from ictal.labels.review_file import WAYS, Entry, Finding, Status
+from ictal.labels.review_file import WAYS, Entry, Finding, Status, review_path
 from ictal.labels.review_folder import ReviewFolder
 from ictal.outputs.receipts import file_state
 from ictal.recordings.montage import scalp_montage
@@ -74,6 +74,16 @@ class Opinion(NamedTuple):
     end_s: float
 
 
+class Progress(NamedTuple):
+    """Counts of a stay's events, and of its recordings that can't be opened or are yet to be read."""
+
+    n_events: int
+    n_open: int
+    n_unsure: int
+    n_problems: int
+    n_unread: int
+
+
 class History(NamedTuple):
     """A reviewer's latest action that stands, the last undone and when, and their newest step."""
 
@@ -91,6 +101,20 @@ class StayFile:
         self.end_s = offset_s + result.duration_s
         self.review, self.review_error = Review(), ""
         self.file_state = _file_state(result.recording)
+        self._review_path = review_path(result.stem).absolute()
+        self._review_state: list[int] | None = []
+
+    def reread(self, reviews: ReviewFolder) -> bool:
+        """Read the decisions again unless their file is as it was, and tell whether they were."""
+        state = _file_state(self._review_path)
+        if state == self._review_state and not self.review_error:
+            return False
+        self._review_state = state
+        try:
+            self.review, self.review_error = reviews.read(self.result), ""
+        except LabelError as error:
+            self.review, self.review_error = Review(), str(error)
+        return True
 
     @property
     def problem(self) -> str:
@@ -131,8 +155,6 @@ class OpenStay:
         for index, result in enumerate(self.results[1:], start=1):
             self.files.append(StayFile(result, self.files[-1].end_s + self._gap_before(index)))
         self.duration_s = self.files[-1].end_s
-        # No detector has been through these, so they are done only once a person has read them.
-        self.unscreened = [file for file in self.files if file.result.settings.get("source") == "none"]
         self.layout = _digest(
             (one.result.name, one.offset_s, one.result.settings, one.problem) for one in self.files
         )
@@ -144,18 +166,15 @@ class OpenStay:
 
     def reread(self) -> None:
         """Read the decisions again, which another window or another reviewer may have added to."""
-        for file in self.files:
-            try:
-                file.review, file.review_error = self._reviews.read(file.result), ""
-            except LabelError as error:
-                file.review, file.review_error = Review(), str(error)
+        if not sum(file.reread(self._reviews) for file in self.files):
+            return
         reviews = [file.review for file in self.files]
         self.reviewers = {name for review in reviews for name in review.reviewers}
         self.last_step = max((review.entries[-1].step for review in reviews if review.entries), default=0)
-        self.n_problems = sum(bool(file.problem) for file in self.files)
         # Every answer to the page counts what is left in every stay, and only one stay changes at a time.
         self.own_items, self.history = cache(self._own_items), cache(self._history)
         self.verdicts, self.disagreements = cache(self._verdicts), cache(self._disagreements)
+        self.progress = cache(self._progress)
 
     def _own_items(self, reviewer: str) -> list[Item]:
         """Return a reviewer's own events, decided or not, in order of time."""
@@ -168,6 +187,19 @@ class OpenStay:
     def _disagreements(self) -> list[Item]:
         """Return the events on which reviewers differ, settled or not."""
         return [item for item in self.verdicts() if any(difference(part) for _, part in item.parts)]
+
+    def _progress(self, reviewer: str, mode: Mode) -> Progress:
+        """Return how much a reviewer has left here."""
+        items = self.disagreements() if mode == "compare" else self.own_items(reviewer)
+        # A recording that no detector has been through is done only once a person has read it.
+        unscreened = [file for file in self.files if file.result.settings.get("source") == "none"]
+        return Progress(
+            n_events=len(items),
+            n_open=sum(self.is_open(item, mode) for item in items),
+            n_unsure=sum(item.first.status == "unsure" for item in items),
+            n_problems=sum(bool(file.problem) for file in self.files),
+            n_unread=sum(mode != "compare" and not file.review.is_marked_by(reviewer) for file in unscreened),
+        )
 
     def _history(self, reviewer: str) -> History:
         """Return where a reviewer's undo and redo stand in this stay."""

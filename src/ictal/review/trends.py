@@ -1,6 +1,6 @@
 """The trends that clinicians read a day of EEG from: aEEG, spectrogram and asymmetry.
 
-A column of the screen gets one window of at most 16 s, so a week costs no more than two hours do.
+A column of the screen gets one window of at most 8 s, so a week costs no more than 90 minutes do.
 """
 
 import math
@@ -16,7 +16,7 @@ from ictal.reports.montages import DisplayMontage, Group, Line
 from ictal.reports.traces import read_lines
 
 SEGMENT_S = 2
-WINDOW_S = 16
+WINDOW_S = 8
 FREQUENCIES_HZ = np.arange(1, 20 * SEGMENT_S + 1) / SEGMENT_S
 
 _MAX_LINES = 8
