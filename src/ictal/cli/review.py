@@ -57,7 +57,7 @@ def review(
         from ictal.review.starting import start_review
 
         start_review(data, out, events=events, **reading)
-    elif events or data.is_file() or any(value is not None for value in reading.values()):
+    elif events or data.is_file() or any(reading.values()):
         raise click.UsageError("To review recordings, give --out and a folder for the decisions.")
     server = ReviewServer(out or data, reviewer=reviewer, port=port, model=model)
     say(server.url)

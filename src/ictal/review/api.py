@@ -105,7 +105,9 @@ class Api:
         stay = self._current()
         usable = [index for index, file in enumerate(stay.files) if not file.problem]
         index = _recording(stay)
-        self._desk.mark(stay, usable if index is None else [index], reviewed=bool(_field("reviewed", bool)))
+        self._desk.mark(
+            stay, (usable or [0]) if index is None else [index], reviewed=bool(_field("reviewed", bool))
+        )
         return self._describe(stay, _mode())
 
     def adopt(self) -> Json:

@@ -83,7 +83,7 @@ def _row(stay: OpenStay, item: Item) -> list[str]:
     opinions = [f"{one.reviewer}: {one.status}" for one in finding.opinions]
     opinions += (f"{reviewer}: not marked" for reviewer in finding.missed_by)
     return [
-        stay.subject,
+        "" if result.doubt else stay.subject,
         result.name,
         f"{event.onset_s:.3f}",
         f"{event.duration_s:.3f}",

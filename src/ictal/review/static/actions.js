@@ -1,7 +1,7 @@
 // What a reviewer can do to the study. Each action runs in its turn, and is on the disk before it is shown.
 
 import { recordingAt } from "./clock.js";
-import { adopt, load, openRecording, selectFinding, showTime } from "./navigation.js";
+import { load, openRecording, selectFinding, showTime, takeIn } from "./navigation.js";
 import { describeProgress, showSelection } from "./sidebar.js";
 import {
   current,
@@ -53,7 +53,7 @@ async function save(path, fields) {
     const state = await post(path, fields);
     say(`Saved as ${state.reviewer} at ${new Date().toTimeString().slice(0, 8)}`);
     showProblem(null, "unsaved");
-    adopt(state);
+    takeIn(state);
     return true;
   } catch (error) {
     say("");
@@ -180,7 +180,7 @@ export async function toggleSimilar() {
     say("");
     n_surprises++;
   });
-  adopt(state);
+  takeIn(state);
   view.selectedId = null;
   if (!selectOpen()) say("Nothing else is like the accepted seizures.");
 }

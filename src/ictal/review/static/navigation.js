@@ -94,7 +94,7 @@ export function openRecording(recording) {
  * Takes in a state from the server, and stays at the same EEG if the subject is the same.
  * @param {State} state
  */
-export function adopt(state) {
+export function takeIn(state) {
   const before = view.state?.stay;
   const { stay, findings, changed } = state;
   // Beside an example, the page is half as wide. Half as long keeps the waves' usual shape.
@@ -123,5 +123,5 @@ export function adopt(state) {
  * @param {{ subject?: string, mode?: Mode, rescan?: boolean }} wish
  */
 export async function load({ subject = current().stay.subject, mode, rescan = false } = {}) {
-  adopt(await get("state", { subject, mode: mode ?? view.state?.mode ?? "own", rescan: Number(rescan) }));
+  takeIn(await get("state", { subject, mode: mode ?? view.state?.mode ?? "own", rescan: Number(rescan) }));
 }
