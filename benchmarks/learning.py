@@ -16,6 +16,7 @@ from ictal.recordings.writing import write_edf
 N_PEOPLE = 10
 HOURS_EACH = 10
 N_SCORED = 1000
+N_SHEET_ROWS = 100_000
 
 
 def training(scratch: Path) -> Iterator[Row]:
@@ -46,6 +47,13 @@ def _write_study(study: Path) -> None:
         copy = ictal.Recording.from_array(signal_uv, 256, night.labels, start=night.start)
         write_edf(copy, study / f"p{person}" / first.name)
         shutil.copy(first.with_name("night_events.tsv"), study / f"p{person}")
+
+
+def sheets(scratch: Path) -> Iterator[Row]:
+    day, sheet = inputs.day(), scratch / "seizures.csv"
+    rows = (f"{day.name},{0.8 * at:.1f},{0.8 * at + 0.5:.1f},focal\n" for at in range(N_SHEET_ROWS))
+    write_text(sheet, "file,start (s),end (s),type\n" + "".join(rows))
+    yield Row(f"`inspect`, a sheet of {N_SHEET_ROWS:,} rows", *run(*ICTAL, "inspect", day, "--labels", sheet))
 
 
 def scoring(scratch: Path) -> Iterator[Row]:

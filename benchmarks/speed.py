@@ -19,6 +19,7 @@ SECTIONS = (
     viewing.review,
     live.live,
     learning.training,
+    learning.sheets,
     learning.scoring,
     features.classic,
 )

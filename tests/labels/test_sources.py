@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ictal
-from ictal.errors import IctalWarning, LabelError
+from ictal.errors import IctalWarning, LabelError, SubjectError
 
 NIGHT = datetime(2024, 3, 4, 22)
 ONE = [(120, 180)]
@@ -203,6 +203,27 @@ def test_one_subject_has_one_spelling(folder, make_edf, read):
 
     assert list(ictal.read_study(folder, labels=folder.parent / "labels.csv")) == ["Anna"]
     assert "one subject or two" in read("file,patient,start,end\neeg1,P1,120,180\neeg2,P01,,\n")
+
+
+def test_a_folder_and_a_sheet_that_spell_a_subject_differently_give_one(tmp_path, make_edf):
+    for day, name in enumerate(["Anna/a.edf", "Anna./b.edf", "Anna/c.edf"]):
+        make_edf(tmp_path / name, 600, NIGHT + timedelta(days=day))
+    (sheet := tmp_path / "labels.csv").write_text("file,patient,start,end\nc,ANNA,120,180\n")
+
+    with pytest.raises(SubjectError, match="may be two subjects"):
+        ictal.read_study(tmp_path)
+    assert list(ictal.read_study(tmp_path, subject_level=1)) == ["Anna"]
+    assert list(ictal.read_study(tmp_path, labels=sheet, subject_level=1)) == ["ANNA"]
+
+
+def test_train_asks_before_it_writes_anything(folder, run_ictal):
+    (sheet := folder.parent / "labels.csv").write_text(sheet_of("type", "rest", "wobble", "rest"))
+
+    asked = run_ictal("train", folder, "--labels", sheet, "--out", folder.parent / "out" / "model.ictal")
+
+    assert asked.exit_code == 1
+    assert "'wobble'" in asked.stderr
+    assert not (folder.parent / "out").exists()
 
 
 MARKS = {

@@ -20,7 +20,8 @@ MEANINGS = {
         non-seizure | seizure-free | @SeizuresProcessed(P14) v=2026.05.07 | @SeizureDetected(P14) p=0.949
         seizure precautions | impd | rest | exploring | grooming | Eyes closed | Sleep stage W | sleep onset
         photic stimulation 10 Hz | false alarm | kein Anfall | Artefakt | pas de crise | absence de crise
-        sin crisis | crise psychogène | geen aanval | BAD_ACQ_SKIP | seizure detection started | sz_free
+        sin crisis | crise psychogène | geen aanval | BAD_ACQ_SKIP
+        Clip2 | seizure detection started | sz_free
         no_seizure | NoSeizure | 0 seizures | no seizures seen
     """,
     "doubt": """

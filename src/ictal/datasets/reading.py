@@ -15,6 +15,7 @@ from ictal.errors import LabelError, OptionError, RecordingError
 from ictal.events.continuity import find_overlaps
 from ictal.files import PathLike
 from ictal.labels.finding import LabelOptions, label_records
+from ictal.labels.names import subject_key
 from ictal.labels.record import Record
 from ictal.recordings.reading import as_recording, find_recordings
 from ictal.recordings.recording import Recording
@@ -129,10 +130,17 @@ def open_study(data: Data, *, with_labels: bool = True, **options: Unpack[StudyO
     nameless = [record for record in records if not record.subject and not sources[record.path].root]
     # Each seed simulates another person.
     unclaimed = [one.name for one in nameless if len(nameless) > 1 and one.label_source != "simulation"]
-    records = [replace(one, subject=person(one.subject) or subject_of(one.path)) for one in records]
-    unreadable = [replace(file, subject=subject_of(file.path)) for file in unreadable]
+    # A folder's name is spelt as the labels spell it, or else as the first such folder does.
+    spellings = {subject_key(name): name for name in {person(one.subject) for one in records} if name}
+
+    def spelt(name: str) -> str:
+        return spellings.setdefault(subject_key(name), name)
+
+    records = [replace(one, subject=person(one.subject) or spelt(subject_of(one.path))) for one in records]
+    unreadable = [replace(file, subject=spelt(subject_of(file.path))) for file in unreadable]
     records, doubts = _check_times(records, subjects)
-    doubts |= subjects.doubts() | {name: f"Nothing says whose {name} is." for name in unclaimed}
+    doubts |= {spelt(name): doubt for name, doubt in subjects.doubts().items()}
+    doubts |= {name: f"Nothing says whose {name} is." for name in unclaimed}
     return Study(records, unreadable=unreadable, label_problems=problems, doubts=doubts)
 
 

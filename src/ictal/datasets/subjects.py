@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ictal.errors import OptionError
+from ictal.labels.names import subject_key
 
 ADVICE = (
     "Say which level of the path is the subject with --subject-level N (subject_level= in Python; 1 is "
@@ -86,8 +87,11 @@ class PathSubjects:
         """Return what is wrong with each name whose folder may not be one subject."""
         roots = {place: root for places in self._places.values() for place, root in places.items()}
         doubts = {}
+        alike: dict[str, list[tuple[str, ...]]] = defaultdict(list)
         for subject, places in self._places.items():
-            first, *others = places
+            alike[subject_key(subject)] += places
+        for subject in self._places:
+            first, *others = alike[subject_key(subject)]
             if others:
                 doubts[subject] = f"{_show([first, others[0]])} have the same name, and may be two subjects."
             # Loose files in the study's own folder say nothing about the folders beside them.

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ictal.errors import LabelError
 
 _SEPARATORS = re.compile(r"(?<=[^\W_])[\s_.\-\u2010-\u2015]+(?=[^\W_])")
 
 
+@lru_cache(maxsize=4096)
 def subject_key(name: str) -> str:
     """Return what `Rat 1`, `rat_1` and `RAT1.` share. `1-2` stays apart from `12`, and `A+` from `A-`."""
     text = unicodedata.normalize("NFKC", name).casefold()

@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
-from dateutil import parser
-
 from ictal.events.clock import seconds_of_day
 from ictal.labels.tables import Cell, cell_text
 
@@ -201,6 +199,8 @@ def _sum_of_quantities(plain: str, decimal_mark: str) -> float | None:
 @lru_cache(maxsize=1024)
 def _calendar(plain: str, year: int) -> tuple[tuple[date, ...], float | None]:
     """Return the days that text may name, which are none for a bare time, and its time of day."""
+    from dateutil import parser
+
     # dateutil would swap the month and day of 2024-03-04 if told that days come first.
     year_leads = re.search(r"(?<![\d:.])\d{4}([-/.]\d|\d{4})", plain)
     orders = [(False, True)] if year_leads else [(False, False), (True, False), (False, True)]

@@ -93,9 +93,9 @@ _OTHER_THINGS = _BETWEEN_SEIZURES | word_set(
     "apnoea hypopnea snore rest resting exploring exploration grooming eating drinking feeding walking "
     "talking reading movement moving blink blinks blinking eyes eye photic ips hv hyperventilation "
     "impedance impedances impd calibration button pushbutton alarm medication meds lights video recording "
-    "montage segment boundary stimulus stim stimulation baseline normal bad eyem chew shiv musc elpp elec "
-    "emg ecg ekg eog pop vertex k schlaf wach ruhe augen sommeil eveil veille repos yeux sueno vigilia "
-    "reposo ojos sonno veglia slaap"
+    "montage clip segment boundary stimulus stim stimulation baseline normal bad eyem chew shiv musc elpp "
+    "elec emg ecg ekg eog pop vertex k schlaf wach ruhe augen sommeil eveil veille repos yeux sueno "
+    "vigilia reposo ojos sonno veglia slaap"
 )
 _BESIDE_OTHER_THINGS = word_set(
     "push pushed press pressed patient pt open opened closed close on off check test stage n w hz quiet "
