@@ -1,7 +1,7 @@
 import warnings
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ictal.errors import IctalWarning
@@ -58,6 +58,7 @@ def test_ways_to_mark_one_seizure(marks, duration_s):
         ({10: "status epilepticus onset", 9000: "sz offset"}, [(10, 9000)], []),
         ({10: "sz", 200: "photic start", 260: "stop"}, [], [(0, 130)]),
         ({120: "sz onset", 180: "sz end", 200: "sz end"}, [(120, 180)], [(180, 230)]),
+        ({10: "onset", 400: "Seizure", 460: "End"}, [(400, 460)], [(0, 130)]),
         ({120: "possible onset", 180: "offset"}, [], [(120, 180)]),
         ({500: "mum thinks that was a seizure"}, [], [(440, 560)]),
         ({120: "sleep onset", 180: "stimulus offset"}, [], []),
@@ -101,6 +102,12 @@ def test_a_stray_mark_never_lengthens_a_seizure(seizures, stray):
         marks += (
             [(onset_s, wording[0]), (end_s, wording[1])] if wording[1:] else [(onset_s, "sz", duration_s)]
         )
+
+    # An explicit onset just before a plain "Seizure" is that seizure's own, and no stray.
+    assume(
+        stray[1] != "Seizure start"
+        or not any(0 < at_s - stray[0] <= 60 and text == "Seizure" for at_s, text, *_ in marks)
+    )
 
     found, _ = pair([*marks, stray])
 

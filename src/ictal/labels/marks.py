@@ -216,14 +216,16 @@ def _is_part_of(later: Mark, earlier: Mark, end: Mark) -> bool:
     first, second, gap_s = earlier.term, later.term, later.onset_s - earlier.onset_s
     # Positive if the end is worded like the earlier mark only, and negative if like the later only.
     fit = (first.names == end.term.names) - (second.names == end.term.names)
+    # A bare "onset" and a bare "end" are alike only in naming nothing, which is weaker evidence.
+    is_worded_alike = fit > 0 and gap_s <= (_MAX_VAGUE_PAIR_S if first.names else _EDGES_APART_S)
     if second.is_secondary:
         is_near = first.edge == "start" and gap_s <= _EDGES_APART_S
-        return (fit > 0 and gap_s <= _MAX_VAGUE_PAIR_S) or (is_near and (fit == 0 or not second.names))
-    if first.edge != "start" or gap_s > _MAX_VAGUE_PAIR_S:
+        return is_worded_alike or (is_near and (fit == 0 or not second.names))
+    if first.edge != "start":
         return False
     if second.edge == "start":
-        return fit > 0 and bool(second.names - SEIZURE_WORDS)
-    return fit > 0 or (fit == 0 and gap_s <= _REMARK_S)
+        return is_worded_alike and bool(second.names - SEIZURE_WORDS)
+    return is_worded_alike or (fit == 0 and gap_s <= _REMARK_S)
 
 
 def _around(mark: Mark, seizures: Sequence[Span], duration_s: float) -> Span:
