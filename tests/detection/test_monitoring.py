@@ -16,6 +16,7 @@ from ictal.recordings.writing import write_edf
 
 RATE_HZ = 256
 TEMPORAL = ("Fp1-F7", "F7-T7", "T7-P7", "Fp2-F8", "F8-T8", "T8-P8")
+SEIZURE = ictal.Event(onset_s=100, duration_s=40, label="generalised")
 SHAPES = {"sine": np.sin, "square": square, "triangle": lambda phase: sawtooth(phase, 0.5)}
 
 
@@ -209,7 +210,7 @@ def test_an_event_takes_its_side_from_its_first_seconds(first, later, side):
 
 @pytest.mark.parametrize("labels", [("F7-T7", "C4-P4"), ("LA1", "LA2"), ("G3", "G4")])
 def test_without_mirror_images_on_the_scalp_the_side_is_unclear(labels):
-    signal_uv = eeg(160)[:2]
-    signal_uv[0, 100 * RATE_HZ : 140 * RATE_HZ] += discharge(40)
+    signal_uv = ictal.simulate(160, seed=4, seizures=[SEIZURE], labels=TEMPORAL[1:3]).read()
+    signal_uv[1] /= 3
 
     assert detect(signal_uv, labels=labels, channels=labels).events[0].side == "unclear"
