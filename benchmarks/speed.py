@@ -17,6 +17,7 @@ SECTIONS = (
     detecting.long_studies,
     detecting.reports,
     viewing.review,
+    viewing.diary,
     live.live,
     learning.training,
     learning.sheets,

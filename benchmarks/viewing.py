@@ -1,4 +1,4 @@
-"""The review page."""
+"""The review page and the diary."""
 
 import shutil
 import statistics
@@ -20,6 +20,7 @@ from benchmarks import inputs
 from benchmarks.processes import ICTAL, detect, run
 from benchmarks.timing import Row, least_s
 from ictal.detection.results import Result
+from ictal.recordings.writing import write_edf
 from ictal.review.desk import Desk
 from ictal.review.similar import Search
 
@@ -94,6 +95,21 @@ def _time_ranking(folder: Path) -> float:
             items = search.items(stay)
             times_s.append(time.perf_counter() - began)
     return statistics.median(times_s)
+
+
+def diary(scratch: Path) -> Iterator[Row]:
+    animal = ictal.simulate(4 * 3600, labels=["F7-T7"], rate_hz=128)
+    signal_uv, sheet = animal.read(), ["subject,group"]
+    for number in range(12):
+        sheet.append(f"rat{number},{'vehicle' if number % 2 else 'drug'}")
+        for part in range(7 * 6):
+            start = datetime(2024, 3, 4, 9) + timedelta(hours=4 * part)
+            recording = ictal.Recording.from_array(signal_uv, 128, animal.labels, start=start)
+            write_edf(recording, scratch / f"rats/rat{number}/{part}.edf")
+    (scratch / "arms.csv").write_text("\n".join(sheet))
+    detect_s, _ = detect(scratch, scratch / "rats", repeats=1)
+    usage = run(*ICTAL, "diary", scratch / "found", "--groups", scratch / "arms.csv", repeats=2)
+    yield Row("`diary`, 12 animals for a week", *usage, "`ictal detect` on them", detect_s)
 
 
 def _mne_turn_s(recording: Path) -> float:

@@ -309,6 +309,19 @@ def test_a_seizure_across_files_is_one_while_only_one_part_is_accepted(tmp_path,
     ]
 
 
+@pytest.mark.parametrize(("end_s", "n_seizures"), [(3594, 1), (3589, 2)])
+def test_a_lull_at_a_files_end_parts_a_seizure_only_if_it_would_within_a_file(
+    tmp_path, make_edf, end_s, n_seizures
+):
+    parts = (("P1/a.edf", ORIGIN, (3560, end_s)), ("P1/b.edf", ORIGIN + timedelta(seconds=3605), (0, 20)))
+    results = (result_of(make_edf(tmp_path / name), name, start, 3600, [span]) for name, start, span in parts)
+    found = Results(replace(result, settings={"merge_s": 10}) for result in results)
+    found.save(tmp_path / "found", burden=True)
+
+    burden = pd.read_csv(tmp_path / "found/burden_by_day.tsv", sep="\t")
+    assert len(found.to_frame()) == len(ictal.diary(found).seizures) == burden.seizures.sum() == n_seizures
+
+
 def test_a_labelled_study_counts_neither_ignored_time_nor_unlabelled_files(tmp_path, make_edf):
     for day in (1, 2):
         make_edf(tmp_path / f"P1/day{day}/eeg.edf", start=ORIGIN + timedelta(days=day))

@@ -62,9 +62,12 @@ class Chronology[Item: Placed]:
     offsets_s : tuple of float
         Where each record starts.
     duration_s : float
+    merge_s : float
+        A detector's own gap between events, which also holds from one file to the next.
     """
 
-    def __init__(self, subject: str, records: Iterable[Item]) -> None:
+    def __init__(self, subject: str, records: Iterable[Item], merge_s: float = 0) -> None:
+        self.merge_s = merge_s
         by_name = sorted(records, key=name_order)
         dated = [by_name[index] for index in order_by_start(by_name)]
         undated = [record for record in by_name if record.start is None]
@@ -93,7 +96,9 @@ class Chronology[Item: Placed]:
 
         `events` has each record's, such as a review's. The default is their own.
         """
-        linked = link_seizures(self.records, events or [record.events for record in self.records])
+        linked = link_seizures(
+            self.records, events or [record.events for record in self.records], self.merge_s
+        )
         return [(self.records[parts[0].file], join_parts(self.records, parts)) for parts in linked]
 
     def to_frame(self) -> pd.DataFrame:

@@ -203,6 +203,7 @@ def _plan(
                 "version": __version__,
                 "model": digest(model),
                 "threshold": detector.threshold,
+                "merge_s": detector.rule.merge_s,
                 "channels": list(chosen or ()),
                 "labels": list(record.recording.labels),
                 "unit": unit,

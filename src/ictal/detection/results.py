@@ -153,7 +153,10 @@ class Results(Mapping[str, Chronology[Result]]):
         groups = defaultdict(list)
         for result in _by_animal(self.results):
             groups[result.subject, str(result.recording.parent) if result.doubt else ""].append(result)
-        self.timelines = tuple(Chronology(key[0], groups[key]) for key in sorted(groups))
+        self.timelines = tuple(
+            Chronology(key[0], own, min(one.settings.get("merge_s", 0) for one in own))
+            for key, own in sorted(groups.items())
+        )
         self._by_subject = {timeline.subject: timeline for timeline in self.timelines}
         self._doubts = {one.subject: one.doubt for own in groups.values() for one in own if one.doubt}
 

@@ -130,7 +130,7 @@ class ResultsWriter:
             folder.remove(*TABLES)
             found.require_subjects()
             monitored = (
-                Monitored(one.subject, one.start, one.duration_s, one.events + one.unjudged)
+                Monitored(one.subject, one.start, one.duration_s, one.events + one.unjudged, timeline.merge_s)
                 for timeline in found.timelines
                 for one in timeline.records
                 if one.judged_s

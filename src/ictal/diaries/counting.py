@@ -67,14 +67,15 @@ class Series:
     def __init__(self, files: Sequence[Observation]) -> None:
         self.start = files[0].start
         offsets_s = [0.0, *(seconds_between(files[0], file) for file in files[1:])]
-        self.seizures = _without_repeats(_link(files, offsets_s))
+        merge_s = min((file.merge_s for file in files if not file.failure), default=0)
+        self.seizures = _without_repeats(_link(files, offsets_s, merge_s))
         placed = [(file, _shift(file.judged, at_s)) for file, at_s in zip(files, offsets_s, strict=True)]
         # Time that two files share counts once. A seizure that a reviewer added was seen, so it was judged.
         seen = [span for seizure in self.seizures for span in seizure.spans]
         self.judged = merge([*seen, *(span for _, spans in placed for span in spans)], 1e-6)
         self.read_s = _length_s(merge((span for file, spans in placed if file.is_read for span in spans), 0))
         self.duration_s = max(at_s + file.duration_s for file, at_s in zip(files, offsets_s, strict=True))
-        self.n_rejected = len(link_seizures(files, [file.rejected for file in files]))
+        self.n_rejected = len(link_seizures(files, [file.rejected for file in files], merge_s))
 
     def moment(self, time_s: float) -> datetime | None:
         """Return the date and time of a second on this clock, if they are known."""
@@ -99,10 +100,10 @@ class Series:
         return len(merge((run for run in runs if run[1] - run[0] <= within_s), 1e-6))
 
 
-def _link(files: Sequence[Observation], offsets_s: Sequence[float]) -> Iterator[Seizure]:
+def _link(files: Sequence[Observation], offsets_s: Sequence[float], merge_s: float) -> Iterator[Seizure]:
     entries = [_distinct(file.entries) for file in files]
     onsets_s = [[entry.event.onset_s for entry in own] for own in entries]
-    for parts in link_seizures(files, [[entry.event for entry in own] for own in entries]):
+    for parts in link_seizures(files, [[entry.event for entry in own] for own in entries], merge_s):
         sources = [
             entry
             for index, event in parts

@@ -36,6 +36,8 @@ class Observation:
         The time in which a seizure would have been noticed.
     entries : sequence of Entry
         Without the rejected ones, which `rejected` has.
+    merge_s : float
+        The detector's own gap between events.
     is_read : bool
         Whether a person has looked through the whole recording.
     failure : str
@@ -48,6 +50,7 @@ class Observation:
     judged: Sequence[Span] = ()
     entries: Sequence[Entry] = ()
     rejected: Sequence[Event] = ()
+    merge_s: float = 0
     is_read: bool = False
     cautions: Sequence[str] = ()
     failure: str = ""
@@ -95,6 +98,7 @@ def _observe_result(result: Result, review: Review) -> Observation:
         judged=judged,
         entries=entries,
         rejected=[one.event for one in findings if one.status == "rejected"],
+        merge_s=result.settings.get("merge_s", 0),
         is_read=review.is_marked_reviewed,
         cautions=cautions,
     )

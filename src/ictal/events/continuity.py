@@ -83,24 +83,28 @@ def find_previous(files: Sequence[Timed]) -> dict[int, int]:
     }
 
 
-def link_seizures(files: Sequence[Timed], events: Sequence[Iterable[Event]]) -> list[list[Part]]:
+def link_seizures(
+    files: Sequence[Timed], events: Sequence[Iterable[Event]], merge_s: float = 0
+) -> list[list[Part]]:
     """Return one subject's seizures, each as its parts. `events` has each file's, on its own clock.
 
-    A seizure that reaches the end of a file, and one that opens the file which follows, are one. Seizures
+    A seizure that reaches the end of a file, and one that opens the file which follows, are one. So are two
+    with less than `merge_s` of EEG between them, which a detector would have joined within one file. Seizures
     come in order of time, and those of undated files last.
     """
     previous, dated = find_previous(files), order_by_start(files)
     seizures: list[list[Part]] = []
-    cut_off: dict[int, list[Part]] = {}
+    last_of: dict[int, list[Part]] = {}
     for index in [*dated, *(index for index, file in enumerate(files) if file.start is None)]:
-        parts = cut_off.pop(previous.get(index, -1), None)
-        own = union(of_kind(events[index], "seizure"))
-        for event in own:
-            if parts is None or event is not own[0] or event.onset_s > _EDGE_S:
+        before = last_of.pop(previous.get(index, -1), None)
+        for event in union(of_kind(events[index], "seizure")):
+            left_s = files[before[-1].file].duration_s - before[-1].event.end_s if before else math.inf
+            if before and (max(left_s, event.onset_s) <= _EDGE_S or left_s + event.onset_s < merge_s):
+                parts = before
+            else:
                 seizures.append(parts := [])
             parts.append(Part(index, event))
-        if own and parts and own[-1].end_s >= files[index].duration_s - _EDGE_S:
-            cut_off[index] = parts
+            last_of[index], before = parts, None
     return seizures
 
 

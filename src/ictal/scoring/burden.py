@@ -30,6 +30,7 @@ class Monitored(NamedTuple):
     start: datetime | None
     duration_s: float
     events: Sequence[Event]
+    merge_s: float = 0
 
 
 type Stretch = tuple[datetime | None, Span]
@@ -146,7 +147,7 @@ def _tally_files(files: Sequence[Monitored]) -> dict[datetime | None, Tally]:
         (stretch for index, item in enumerate(files) for stretch in seen(index, 0, item.duration_s)),
         (
             [stretch for index, event in parts for stretch in seen(index, event.onset_s, event.end_s)]
-            for parts in link_seizures(files, [item.events for item in files])
+            for parts in link_seizures(files, [item.events for item in files], files[0].merge_s)
         ),
     )
 
