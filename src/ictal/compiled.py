@@ -1,9 +1,15 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are compiled. Numba loads with the first kernel, not with this module."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, cast
 
-import numba
+_waiting: list[Callable[[], object]] = []
+
+
+def on_first_compile(callback: Callable[[], object]) -> None:
+    """Call `callback` once, when a kernel that is not in the cache starts to compile."""
+    _waiting.append(callback)
 
 
 def kernel[Function: Callable[..., Any]](
@@ -14,6 +20,7 @@ def kernel[Function: Callable[..., Any]](
     Numba's cache goes stale when a callee in another file changes, so a kernel shares a file with the
     kernels it calls. Leave `fastmath` empty where a result must not depend on its position in a batch.
     """
+    numba = _load_numba()
 
     def compile_lazily(function: Function) -> Function:
         options = {
@@ -29,3 +36,20 @@ def kernel[Function: Callable[..., Any]](
             return cast(Function, numba.njit(**options)(function))
 
     return compile_lazily
+
+
+@cache
+def _load_numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            while _waiting:
+                _waiting.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+    return numba

@@ -13,6 +13,7 @@ import click
 from ictal import __version__
 from ictal.allocator import keep_freed_memory
 from ictal.cli.console import complain
+from ictal.compiled import on_first_compile
 from ictal.errors import FailedInputWarning, IctalError, OptionError, explain
 
 COMMANDS = (
@@ -96,6 +97,7 @@ def main() -> None:
     # XGBoost's threads spin while they wait, which on a busy machine doubles the time of a fit.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     keep_freed_memory()
+    on_first_compile(lambda: complain("Compiling for this computer. Later runs will start faster."))
     # Imports make objects that stay, and by default Python searches them for garbage again and again.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # A batch queue's `kill` must remove scratch files as Ctrl-C does.

@@ -39,11 +39,13 @@ NAMES = LEVELS + SHAPES
 
 _LANES = 64
 _GROUPS_PER_BATCH = 12
+# Given a plain int, Numba would compile a kernel again for each value of it.
 _POWER, _SLOPE_POWER, _QUIETEST, _KURTOSIS, _SLOPE_KURTOSIS = (
-    NAMES.index(name) for name in ("power", "slope_power", "quietest_power", "kurtosis", "slope_kurtosis")
+    np.intp(NAMES.index(name))
+    for name in ("power", "slope_power", "quietest_power", "kurtosis", "slope_kurtosis")
 )
 _BURSTINESS, _MOBILITY, _PERIODICITY, _PEAK = (
-    NAMES.index(name) for name in ("burstiness", "mobility", "periodicity", "peak_frequency")
+    np.intp(NAMES.index(name)) for name in ("burstiness", "mobility", "periodicity", "peak_frequency")
 )
 _FLOOR = np.float32(1e-3)  # µV², far below any EEG: keeps flat windows finite.
 _LEAK = np.float32(np.exp(-2 * np.pi * 1.0 / RATE_HZ))  # A 1 Hz high-pass, against drift and sweat.
@@ -147,7 +149,9 @@ def _centre(values: _Lanes, sums: _Lanes) -> None:
 
 
 @kernel()
-def _moments(values: _Lanes, sums: _Lanes, out: _Lanes, power: int, kurtosis: int, burstiness: int) -> None:
+def _moments(
+    values: _Lanes, sums: _Lanes, out: _Lanes, power: np.intp, kurtosis: np.intp, burstiness: np.intp
+) -> None:
     """Centre `values`; write their power, kurtosis, skewness, and the spread of power over four quarters."""
     _centre(values, sums)
     n_samples, n_lanes = values.shape
@@ -189,7 +193,7 @@ def _four_products(flat: _Lanes, at: int, shift: int) -> np.float32:
 
 @kernel()
 def _periodicity(
-    values: _Lanes, rate_hz: float, max_period_s: float, sums: _Lanes, out: _Lanes, row: int
+    values: _Lanes, rate_hz: float, max_period_s: float, sums: _Lanes, out: _Lanes, row: np.intp
 ) -> None:
     """Write 1 + the highest autocorrelation after its first fall below zero, and that lag in seconds."""
     _centre(values, sums)
