@@ -119,3 +119,13 @@ def test_a_stay_of_many_files_is_ranked_as_one(make_eeg):
 def test_ranking_needs_a_seizure(stay):
     with pytest.raises(TrainingError, match="P01: no seizure is labelled"):
         rank(stay, at(100, "rejected"))
+
+
+def test_seizures_that_nobody_has_marked_are_not_learnt_as_background(make_eeg):
+    others_s = range(300, 1000, 100)
+    recording = make_eeg(1000, [(onset_s, 20, 11, LEFT, 7) for onset_s in (100, *others_s)])
+
+    with Stay(timeline_of(recording), jobs=1) as stay:
+        found = ictal.detect(recording, stay.adapt({"P01/night": [at(100)]}), jobs=1)
+
+    assert [round(event.onset_s, -2) for event in found.events] == [100, *others_s]

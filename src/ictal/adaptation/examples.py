@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.adaptation.fitting import Example, fit_personal_stage
+from ictal.adaptation.fitting import Example, Stretches, fit_personal_stage
 from ictal.adaptation.scanning import Scan
 from ictal.detection.detector import Detector
 from ictal.errors import RecordingError, TrainingError
@@ -24,9 +24,9 @@ from ictal.labels.record import Record
 from ictal.models.personal import find_channels
 
 POST_ICTAL_S = 60
-"""Seconds after a seizure that teach the model where it ends."""
+"""Seconds after a seizure that teach the model where it ends. As many are taken from before it."""
 
-_MOST_EXAMPLES, _LONGEST_EXAMPLE_S, _MOST_POST_ICTAL = 40, 300, 10
+_MOST_EXAMPLES, _LONGEST_EXAMPLE_S, _MOST_SURROUNDED = 40, 300, 8
 _STRETCH_S, _LEAST_BACKGROUND_S, _MOST_BACKGROUND_S = 30, 5, 3000
 _CLIP_S = 120
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -100,7 +100,7 @@ def adapt_to_marks(general: Detector, marks: Mapping[Scan, Sequence[Event]]) -> 
     stage = fit_personal_stage(
         [example for _, example in used],
         rejected,
-        *reader.read_background([parts[-1] for parts, _ in used[:_MOST_POST_ICTAL]]),
+        reader.read_background([parts for parts, _ in used[:_MOST_SURROUNDED]]),
         channels=reader.channels,
         slope=general.calibration.slope,
         uses_rhythm_features=general.recipe.uses_rhythm_features,
@@ -151,23 +151,30 @@ class _Reader:
             return "can't be judged (its signal is missing, flat, not EEG, or marked `ignore`)"
         return Example(features=np.concatenate(features), margins=np.concatenate(margins))
 
-    def read_background(self, endings: Sequence[Part]) -> tuple[list[Series], list[Series]]:
-        """Return unmarked stretches from all over the stay, and those that are known to hold no seizure."""
+    def read_background(self, seizures: Sequence[Sequence[Part]]) -> Stretches:
+        """Return unmarked stretches from beside these seizures, and from all over the stay."""
         # Whoever labelled a clip has seen all of it. In a longer recording, seizures may have been missed.
         clips = {
             scan
             for scan, unread in self._unread.items()
             if (self._marks[scan] or scan.record.is_labelled) and unread.sum() <= _CLIP_S
         }
-        unchecked: list[Series] = []
-        seizure_free = [
-            stretch for part in endings for stretch in self._take(part.scan, part.seconds[1], POST_ICTAL_S)
+        # What is beside a seizure shares its state of sleep, and so shows what is the seizure's alone.
+        beside = [
+            place
+            for first, last in ((parts[0], parts[-1]) for parts in seizures)
+            for at_s in range(0, POST_ICTAL_S, _STRETCH_S)
+            for place in [
+                (last.scan, last.seconds[1] + at_s),
+                (first.scan, first.seconds[0] - at_s - _STRETCH_S),
+            ]
         ]
-        n_seconds = sum(map(len, seizure_free))
         grid = [(scan, at_s) for scan in self._unread for at_s in range(0, scan.n_seconds, _STRETCH_S)]
-        for scan, start_s in _spread(grid):
-            for stretch in self._take(scan, start_s, _STRETCH_S):
-                (seizure_free if scan in clips else unchecked).append(stretch)
+        stretches, n_seconds = Stretches([], []), 0
+        for index, (scan, start_s) in enumerate([*beside, *_spread(grid)]):
+            own = stretches.trusted if index < len(beside) or scan in clips else stretches.unchecked
+            for stretch in self._take(scan, max(0, start_s), max(0, start_s + _STRETCH_S)):
+                own.append(stretch)
                 n_seconds += len(stretch)
             if n_seconds >= _MOST_BACKGROUND_S:
                 break
@@ -176,11 +183,11 @@ class _Reader:
                 f"there are not {_LEAST_BACKGROUND_S} s of EEG outside the seizures and the ignored time, to "
                 "compare them with. Add more of the recording."
             )
-        return unchecked, seizure_free
+        return stretches
 
-    def _take(self, scan: Scan, start_s: int, n_seconds: int) -> Iterator[Series]:
+    def _take(self, scan: Scan, start_s: int, stop_s: int) -> Iterator[Series]:
         """Yield the judged stretches among these seconds that have no mark and were not taken before."""
-        unread = self._unread[scan][start_s : start_s + n_seconds]
+        unread = self._unread[scan][start_s:stop_s]
         if scan.error or not unread.any():
             return
         try:

@@ -5,8 +5,10 @@ and Ramanan 2012). The background's covariance says which changes mean nothing, 
 Nothing here comes from other people.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,21 +19,26 @@ from ictal.features.context import Series
 from ictal.features.rhythm import BANDS, LEVELS, NAMES
 from ictal.models.personal import PersonalStage
 
-_MOST_SPREADS = 5  # A feature is clipped this far from its median, so that no single one decides.
-_ROW_S = 3
-_MOST_ROWS = 1200
+# A feature is clipped this far from its median, so that no single one decides.
+_MOST_SPREADS = 5
+_ROW_S, _MOST_ROWS = 3, 1200
 _PHASE_S, _MOST_PHASES = 10, 3
 _MOST_SEIZURE_TEMPLATES, _MOST_REJECTED_TEMPLATES = 10, 6
-_SUSPECT_MATCH, _SUSPECT_COSINE = 0.5, 0.5
+_SMOOTHING_S = (3, 5)
+
+# This share of the unchecked background is set aside, and what of it then matches this well stays out.
+_SUSPECT_SHARE, _SUSPECT_MATCH = 0.4, 0.35
 # The background's own covariance counts for half once there are this many seconds of it.
 _PRIOR_S, _LEAST_PRIOR = 300, 0.2
+# The assumed variance of a nuisance that all the channels share, and of each channel's own.
 _SHARED_NUISANCE, _OWN_NUISANCE = 0.3, 0.2
-_NEUTRAL, _MOST_NEUTRAL, _NEUTRAL_SPREADS = 0.25, 0.8, 4
-_SMOOTHING_S = (3, 5)
-# These are in calibrated log-odds.
-_PENALTY, _MARGIN, _LEAST_GAIN, _MOST_GAIN = 2.0, 1.0, 10.0, 30.0
-# A new seizure matches less well than the example itself. This share of the way from neutral must do.
+
+# A match is neutral at this, or so many spreads above the background's. Past the most, it is of no use.
+_NEUTRAL, _NEUTRAL_SPREADS, _MOST_NEUTRAL = 0.25, 4, 0.8
+# A new seizure matches less well than the example itself. This share of the way from neutral to 1 must carry
+# it over the threshold by the margin. The last four are in calibrated log-odds.
 _EXPECTED_SHARE = 0.25
+_MARGIN, _PENALTY, _LEAST_GAIN, _MOST_GAIN = 1.0, 2.0, 10.0, 30.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -49,6 +56,16 @@ class Example:
     margins: Series
 
 
+class Stretches(NamedTuple):
+    """Stretches without a mark, each of shape (n_seconds, n_channels, n_features).
+
+    The `unchecked` ones may hold seizures that nobody has found yet.
+    """
+
+    trusted: list[Series]
+    unchecked: list[Series]
+
+
 class _Template(NamedTuple):
     """A mean of standardised features, and how much log-odds it needs to add or take off."""
 
@@ -59,8 +76,7 @@ class _Template(NamedTuple):
 def fit_personal_stage(
     seizures: Sequence[Example],
     rejected: Sequence[Example],
-    background: Sequence[Series],
-    seizure_free: Sequence[Series],
+    background: Stretches,
     *,
     channels: Sequence[str],
     slope: float,
@@ -71,10 +87,7 @@ def fit_personal_stage(
     Parameters
     ----------
     seizures, rejected : sequence of Example
-    background : sequence of ndarray of shape (n_seconds, n_channels, n_features)
-        Stretches in which no seizure is marked. They may hold some that nobody has found yet.
-    seizure_free : sequence of ndarray
-        Stretches that hold none, such as the minute after each.
+    background : Stretches
     slope : float
         That of the model's calibration.
     uses_rhythm_features : bool
@@ -85,28 +98,20 @@ def fit_personal_stage(
     TrainingError
         If no seizure stands out from the background.
     """
-    scaler = _Scaler([*background, *seizure_free])
+    scaler = _Scaler(list(chain(*background)))
     nuisance = _nuisance_rows(len(channels)) / scaler.spreads if uses_rhythm_features else scaler.spreads[:0]
     nuisance = nuisance.reshape(-1, scaler.median.size)
     ictal, refused = ([scaler.apply(one.features) for one in own] for own in (seizures, rejected))
     phases = [phase for pair in zip(ictal, seizures, strict=True) for phase in _phases(*pair)]
     wanted = _merge_alike(phases, _MOST_SEIZURE_TEMPLATES)
 
-    stretches = _without_suspects([scaler.apply(one) for one in background], wanted, nuisance)
-    stretches += [scaler.apply(one) for one in seizure_free]
-    n_seconds = sum(map(len, stretches))
-    rows = _rows(stretches, _MOST_ROWS)
-    usual = rows.mean(axis=0)
-    prior = max(_LEAST_PRIOR, _PRIOR_S / (_PRIOR_S + n_seconds))
-    row_weight = np.float32(np.sqrt((1 - prior) / len(rows)))
-    meaningless = np.concatenate([row_weight * (rows - usual), np.float32(np.sqrt(prior)) * nuisance])
+    scaled = Stretches(*([scaler.apply(one) for one in own] for own in background))
+    noise = _Noise(_without_suspects(scaled, wanted, nuisance), nuisance)
 
     def learn(templates: Sequence[_Template], rivals: Sequence[Series]) -> tuple[Series, Series, Series]:
         """Return the weights, neutral matches and gains of the templates that stand out."""
-        rival_rows = [row_weight * (_rows(rivals, _MOST_ROWS // 3) - usual)] if rivals else []
-        means = np.array([template.mean for template in templates]) - usual
-        weights = _discriminants(means, np.concatenate([meaningless, *rival_rows]), prior)
-        neutral = _neutral_matches([(one - usual) @ weights.T for one in stretches])
+        weights = noise.discriminants(templates, rivals)
+        neutral = noise.neutral_matches(weights)
         needed = np.array([template.needed for template in templates], dtype=np.float32)
         kept = neutral < _MOST_NEUTRAL
         gains = (needed[kept] + _MARGIN) / (_EXPECTED_SHARE * (1 - neutral[kept]))
@@ -129,7 +134,7 @@ def fit_personal_stage(
         channels=tuple(channels),
         low=scaler.median - _MOST_SPREADS * scaler.spreads,
         high=scaler.median + _MOST_SPREADS * scaler.spreads,
-        center=scaler.median + usual.reshape(shape) * scaler.spreads,
+        center=scaler.median + noise.mean.reshape(shape) * scaler.spreads,
         weights=np.ascontiguousarray(weights.reshape(-1, *shape) / scaler.spreads),
         neutral=neutral,
         gains=gains / np.float32(slope),
@@ -203,42 +208,65 @@ def _merge_alike(templates: Sequence[_Template], most: int) -> list[_Template]:
     return [_Template(sums[at] / counts[at], needs[at] / counts[at]) for at in np.flatnonzero(counts)]
 
 
+class _Noise:
+    """The mean and covariance of stretches of background. The less there is of it, the more is assumed."""
+
+    def __init__(self, stretches: Sequence[Series], nuisance: Series) -> None:
+        self._stretches, rows = stretches, _rows(stretches, _MOST_ROWS)
+        self.mean: Series = rows.mean(axis=0)
+        self._prior = max(_LEAST_PRIOR, _PRIOR_S / (_PRIOR_S + sum(map(len, stretches))))
+        self._row_weight = math.sqrt((1 - self._prior) / len(rows))
+        self._rows = np.concatenate(
+            [self._row_weight * (rows - self.mean), math.sqrt(self._prior) * nuisance]
+        )
+
+    def discriminants(self, templates: Sequence[_Template], rivals: Sequence[Series] = ()) -> Series:
+        """Return weights that match each template by 1, and the background and the rivals hardly at all."""
+        means, rows = np.array([template.mean for template in templates]) - self.mean, self._rows
+        if rivals:
+            rows = np.concatenate([rows, self._row_weight * (_rows(rivals, _MOST_ROWS // 3) - self.mean)])
+        ridge = self._prior * np.eye(min(rows.shape))
+        if len(rows) >= len(self.mean):
+            weights = np.linalg.solve(rows.T @ rows + ridge, means.T).T
+        else:
+            # The same by Woodbury's identity, for a montage too large for its covariance matrix.
+            weights = means - np.linalg.solve(rows @ rows.T + ridge, rows @ means.T).T @ rows
+        return np.asarray(
+            weights / np.maximum((weights * means).sum(axis=1, keepdims=True), 1e-9), np.float32
+        )
+
+    def matches(self, stretch: Series, weights: Series) -> Series:
+        """Return a stretch's matches as the stage smooths them: (n_seconds, n_templates)."""
+        return _smooth((stretch - self.mean) @ weights.T, sum(_SMOOTHING_S) + 1)
+
+    def neutral_matches(self, weights: Series) -> Series:
+        """Return for each template a match that the background seldom reaches."""
+        matches = np.concatenate([self.matches(stretch, weights) for stretch in self._stretches])
+        middle, upper = np.quantile(matches, [0.5, 0.84], axis=0)
+        return np.asarray(np.maximum(_NEUTRAL, middle + _NEUTRAL_SPREADS * (upper - middle)), np.float32)
+
+
 def _without_suspects(
-    stretches: Sequence[Series], templates: Sequence[_Template], nuisance: Series
+    background: Stretches, templates: Sequence[_Template], nuisance: Series
 ) -> list[Series]:
-    """Leave out the stretches that look like the examples.
+    """Leave out the stretches that may hold the very seizures that are looked for.
 
-    They may be the very seizures that are looked for, which the templates would otherwise learn to miss.
+    Templates would learn to miss those. So the likeliest are set aside, and are let back in unless templates
+    that were learnt without them match them.
     """
-    means = np.array([template.mean for template in templates])
-    weights = _discriminants(means, nuisance, 1)
+    trusted, unchecked = background
+    if not unchecked:
+        return trusted
 
-    def is_suspect(stretch: Series) -> bool:
-        smooth = _smooth(stretch, sum(_SMOOTHING_S) + 1)
-        is_alike = _unit(smooth) @ _unit(means).T > _SUSPECT_COSINE
-        return bool((is_alike & (smooth @ weights.T > _SUSPECT_MATCH)).any())
+    def peaks(stretches: Sequence[Series], known: Sequence[Series]) -> Series:
+        noise = _Noise(known, nuisance)
+        weights = noise.discriminants(templates)
+        return np.array([noise.matches(stretch, weights).max() for stretch in stretches])
 
-    trusted = [stretch for stretch in stretches if not is_suspect(stretch)]
-    # What fills most of the recording is its background, whatever it looks like.
-    return trusted if 2 * len(trusted) > len(stretches) else list(stretches)
-
-
-def _discriminants(means: Series, rows: Series, ridge: float) -> Series:
-    """Return weights that give each mean 1, and the `rows` as little as they can."""
-    n_rows, width = rows.shape
-    if width <= n_rows:
-        weights = np.linalg.solve(rows.T @ rows + ridge * np.eye(width), means.T).T
-    else:
-        # The same by Woodbury's identity, for a montage too large for its covariance matrix.
-        weights = means - np.linalg.solve(rows @ rows.T + ridge * np.eye(n_rows), rows @ means.T).T @ rows
-    return np.asarray(weights / np.maximum((weights * means).sum(axis=1, keepdims=True), 1e-9), np.float32)
-
-
-def _neutral_matches(stretches: Sequence[Series]) -> Series:
-    """Return for each template a match that the background seldom reaches, given its matches there."""
-    matches = np.concatenate([_smooth(stretch, sum(_SMOOTHING_S) + 1) for stretch in stretches])
-    middle, upper = np.quantile(matches, [0.5, 0.84], axis=0)
-    return np.asarray(np.maximum(_NEUTRAL, middle + _NEUTRAL_SPREADS * (upper - middle)), dtype=np.float32)
+    ranked = [unchecked[index] for index in np.argsort(peaks(unchecked, trusted or unchecked), kind="stable")]
+    n_unlike = math.ceil((1 - _SUSPECT_SHARE) * len(ranked))
+    kept, aside = trusted + ranked[:n_unlike], ranked[n_unlike:]
+    return kept + list(compress(aside, peaks(aside, kept) < _SUSPECT_MATCH))
 
 
 def _rows(stretches: Sequence[Series], most: int) -> Series:
