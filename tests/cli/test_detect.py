@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -176,12 +177,16 @@ def test_detect_loads_no_fitting_or_plotting_library_and_help_loads_no_numpy(nig
     assert not heavy & modules_after("detect", night, "--out", tmp_path)
 
 
-def test_the_demo_says_that_it_is_simulated_and_finds_its_seizures(run_ictal, tmp_path):
+def test_the_demo_says_that_it_is_simulated_and_finds_the_subtle_seizures_once_adapted(run_ictal, tmp_path):
     result = run_ictal("demo", "--out", tmp_path)
 
     assert result.exit_code == 0
     assert "is simulated" in result.stdout
-    assert "2 seizures in 20 min" in result.stdout
+    rows = [re.split(r"  +", line) for line in result.stdout.splitlines()[4:-1]]
+    assert [(kind, before == "missed", after == "missed") for kind, _, before, after in rows] == [
+        (kind, kind == "subtle", False) for kind in ("subtle", "focal", "subtle", "subtle")
+    ]
+    assert ictal.Detector.load(tmp_path / "ictal-simulated.ictal").personal
     assert {"index.html", "ictal-simulated_report.html", "ictal-simulated_events.tsv"} <= set(
         visible(tmp_path)
     )

@@ -12,6 +12,7 @@ from ictal.simulation.waves import Samples, Transient, plateau, wander
 
 FOCAL = "focal"
 GENERALISED = "generalised"
+SUBTLE = "subtle"
 POST_ICTAL_S = 90
 
 _SHORTEST_SLOT_S = 4
@@ -33,9 +34,11 @@ def place_seizures(rng: Generator, person: Person, n_seizures: int, duration_s: 
     return tuple(events)
 
 
-def is_generalised(event: Event, person: Person) -> bool:
+def type_of(event: Event, person: Person) -> str:
     """Tell a seizure's type from its label, or else from the person's epilepsy."""
-    return {GENERALISED: True, FOCAL: False}.get(event.label, person.generalised)
+    if event.label in DISCHARGES:
+        return event.label
+    return GENERALISED if person.generalised else FOCAL
 
 
 def post_ictal_weight(age_s: Samples, duration_s: float) -> Samples:
@@ -108,3 +111,19 @@ def spike_and_wave(
         wave = 0.35 * _spikes(phase - 0.8, 6) - 1.1 * spikes - 1.15 * _spikes(phase - 3.1, 1.6)
         waves.append(share * wave * np.exp(0.12 * wander(rng, age_s, 0.1, 1.2)))
     return Transient(head.field(centres, 0.42), height_uv * envelope * np.array(waves))
+
+
+def low_voltage_fast(
+    rng: Generator, person: Person, head: Head, age_s: Samples, duration_s: float
+) -> Transient:
+    """Return a small, fast rhythm that stays at the focus, and is much the same in each of the seizures."""
+    first_hz = 1.4 * person.spindle_hz * rng.uniform(0.97, 1.03)
+    cycles = _falling_cycles(age_s.clip(0, duration_s), duration_s, first_hz, 0.85 * first_hz)
+    wave = np.sin(2 * np.pi * (cycles + 0.3 * wander(rng, age_s, 0.3, 2)))
+    envelope = plateau(age_s, 0, duration_s, min(2, duration_s / 4), min(1, duration_s / 4))
+    envelope *= np.exp(0.25 * wander(rng, age_s, 0.1, 1))
+    height_uv = person.size * rng.uniform(9, 11)
+    return Transient(head.field([person.focus], 0.36), height_uv * (envelope * wave)[None])
+
+
+DISCHARGES = {FOCAL: focal_seizure, GENERALISED: spike_and_wave, SUBTLE: low_voltage_fast}

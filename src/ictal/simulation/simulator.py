@@ -55,8 +55,8 @@ def simulate(
     labels : sequence of str
         Scalp electrodes, pairs such as F7-T7, ECG, or any other names, which get made-up places.
     seizures : int or sequence of Event
-        How many to spread over the recording, or the seizures themselves. The label "focal" or
-        "generalised" sets one's type.
+        How many to spread over the recording, or the seizures themselves. The label "focal",
+        "generalised" or "subtle" sets one's type.
     sleep : bool
         Go through sleep cycles, with their arousals. Otherwise stay awake.
     artefacts : bool
@@ -160,8 +160,7 @@ class SimulatedRecording(Recording):
         electrodes_uv = self._contribution(epoch)[:, :length].copy()
         electrodes_uv[:, : spilt_uv.shape[1]] += spilt_uv
         for index, event in self._seizures_near(time_s):
-            generalised = seizures.is_generalised(event, self._person)
-            draw = seizures.spike_and_wave if generalised else seizures.focal_seizure
+            draw = seizures.DISCHARGES[seizures.type_of(event, self._person)]
             rng = self._rng(_SEIZURE, index)
             field, waves_uv = draw(rng, self._person, self._head, time_s - event.onset_s, event.duration_s)
             electrodes_uv += field @ waves_uv
@@ -215,8 +214,9 @@ class SimulatedRecording(Recording):
                 disturbances.append((plateau(age_s, 0, arousal[1], 0.5, 3), waves.AROUSED_LEVELS))
         for _, event in self._seizures_near(steps_s):
             age_s, length_s = steps_s - event.onset_s, event.duration_s
-            disturbances.append((seizures.post_ictal_weight(age_s, length_s), waves.POST_ICTAL_LEVELS))
-            if not seizures.is_generalised(event, self._person):
+            if (kind := seizures.type_of(event, self._person)) != seizures.SUBTLE:
+                disturbances.append((seizures.post_ictal_weight(age_s, length_s), waves.POST_ICTAL_LEVELS))
+            if kind == seizures.FOCAL:
                 disturbances.append((plateau(age_s, 0, length_s, length_s / 2, 1), waves.ICTAL_LEVELS))
         calm = np.ones_like(steps_s)
         for weight, target in disturbances:
