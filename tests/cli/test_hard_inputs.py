@@ -103,7 +103,8 @@ def test_a_signal_does_not_wait_for_the_folds_and_leaves_no_scratch(number, stud
         finally:
             process.kill()
 
-    assert (process.returncode, errors) == (130, "Interrupted.\n")
+    remarks = [line for line in errors.splitlines() if not line.startswith("Compiling")]
+    assert (process.returncode, remarks) == (130, ["Interrupted."])
     assert [path.name for path in tmp_path.iterdir()] == [".ictal-evaluation"]
 
 
