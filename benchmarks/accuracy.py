@@ -24,7 +24,7 @@ from scripts.training_material import RATE_HZ, TEMPORAL_PAIRS, read_clip, store_
 
 N_FOLDS = 5
 UNSEEN_NIGHTS = range(10)
-MONITORING_SEEDS = (0, 7)
+MONITORING_SEEDS = (0, 31)
 type Reader = Callable[[Path], ictal.Recording]
 
 

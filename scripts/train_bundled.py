@@ -38,7 +38,8 @@ RECIPE = Default(gamma=1, amplitude=False, short_rows=True, top_channels=2, smoo
 MAX_ROWS = 120_000
 # The trees put over nine tenths of ordinary EEG below the gate, and nearly no second of a seizure.
 GATE = -1.0
-NETWORK_SCALE = 0.5
+NETWORK_CEILING = 1.0
+NETWORK_SCALE = 0.75
 # About what the networks say of EEG at the gate, so that passing it neither lifts nor lowers a score.
 NETWORK_OFFSET = -1.0
 
@@ -87,7 +88,14 @@ def finish(
 
 def as_stage(networks: Sequence[tuple[Layers, Layers]]) -> Networks:
     weights, biases = zip(*networks, strict=True)
-    return Networks(weights=weights, biases=biases, gate=GATE, scale=NETWORK_SCALE, offset=NETWORK_OFFSET)
+    return Networks(
+        weights=weights,
+        biases=biases,
+        gate=GATE,
+        ceiling=NETWORK_CEILING,
+        scale=NETWORK_SCALE,
+        offset=NETWORK_OFFSET,
+    )
 
 
 def add_stage(stage: Networks, part: StoredFeatures, scores: HeldOut) -> HeldOut:

@@ -200,7 +200,7 @@ def test_a_long_seizure_has_the_same_bits_in_a_stream_and_on_threads(status_uv, 
     ],
 )
 def test_an_event_takes_its_side_from_its_first_seconds(first, later, side):
-    signal_uv, rhythm_uv = eeg(180, DOUBLE_BANANA), discharge(30)
+    signal_uv, rhythm_uv = eeg(180, DOUBLE_BANANA), discharge(30, 50)
     for pairs, onset_s in ((first, 100), (later, 130)):
         rows = [DOUBLE_BANANA.index(pair) for pair in pairs]
         signal_uv[rows, onset_s * RATE_HZ : (onset_s + 30) * RATE_HZ] += rhythm_uv

@@ -25,7 +25,7 @@ def random_networks(filters=(8, 4, 12, 4, 8), n_networks=2, **settings):
             for _ in range(n_networks)
         ),
         biases=tuple(tuple(np.float32(rng.normal(0, 0.2, n)) for n, _ in shapes) for _ in range(n_networks)),
-        **{"gate": -99.0, "scale": 1.0, "offset": 0.0} | settings,
+        **{"gate": -99.0, "ceiling": 99.0, "scale": 1.0, "offset": 0.0} | settings,
     )
 
 
@@ -85,6 +85,16 @@ def test_the_networks_have_no_say_below_the_gate_and_all_of_it_one_unit_above(re
 
     assert ungated.std() > 0.05
     assert gated == pytest.approx(np.clip(trees - gate, 0, 1) * (ungated - 2) / 2, abs=2e-3)
+
+
+def test_the_networks_count_for_no_more_than_their_ceiling(recording):
+    trees = raw_log_odds(recording, with_stages())
+    unlimited = raw_log_odds(recording, with_stages(random_networks())) - trees
+    ceiling = float(np.median(unlimited))
+
+    limited = raw_log_odds(recording, with_stages(random_networks(ceiling=ceiling))) - trees
+
+    assert limited == pytest.approx(np.minimum(unlimited, ceiling), abs=2e-3)
 
 
 def test_a_stream_and_threads_give_the_bits_of_a_file_with_a_gap(recording, tmp_path):

@@ -86,13 +86,17 @@ class Networks(Stage, kind="networks"):
     gate : float
         The networks run where the earlier stages' log-odds exceed this. Their say grows from nothing there
         to its full size one unit above, so that the sum has no jump.
+    ceiling : float
+        The most that their pooled log-odds count for. A network sees one channel, and would be as sure of a
+        swinging lead as of a seizure, so it is trusted further against a seizure than for one.
     scale, offset : float
-        The stage adds `scale` times the networks' log-odds less `offset`.
+        The stage adds `scale` times those log-odds less `offset`.
     """
 
     weights: tuple[Layers, ...]
     biases: tuple[Layers, ...]
     gate: float
+    ceiling: float
     scale: float
     offset: float
 
@@ -104,7 +108,7 @@ class Networks(Stage, kind="networks"):
         if not (
             self.weights
             and all(_layers_fit(weights, biases) for weights, biases in networks)
-            and all(map(math.isfinite, (self.gate, self.scale, self.offset)))
+            and all(map(math.isfinite, (self.gate, self.ceiling, self.scale, self.offset)))
         ):
             raise ValueError("the networks are malformed")
 
@@ -127,9 +131,8 @@ class Networks(Stage, kind="networks"):
                 signal_uv = given.samples(start_s - CONTEXT_S[0], stop_s + CONTEXT_S[1])
                 by_channel = self.channel_log_odds(make_inputs(signal_uv, rise[..., span]))
                 by_channel[np.isnan(given.features(start_s, stop_s)[:, :, 0])] = np.nan
-                added[span] = self.scale * (
-                    pool_channels(by_channel, _N_TOP_CHANNELS, _TOP_SHARE) - self.offset
-                )
+                pooled = pool_channels(by_channel, _N_TOP_CHANNELS, _TOP_SHARE)
+                added[span] = self.scale * (np.minimum(pooled, self.ceiling) - self.offset)
         return added * np.clip(so_far - np.float32(self.gate), 0, 1)
 
     def channel_log_odds(self, inputs: Inputs) -> Series:
