@@ -23,6 +23,8 @@ sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
 
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# Without a graphics card, Chromium would emulate one, slowly.
+QUICK_FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
 MARKUP = "<img src=x onerror=alert(1)>"
 CLIPS = ["chb01_18_01710-01870", "chb01_21_00317-00480", "chb01_26_01852-02023"]
 IDLE = """() => document.body.ariaBusy === "false" && !document.querySelector("canvas[aria-busy=true]")"""
@@ -34,7 +36,7 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with sync_api.sync_playwright() as playwright:
         expect.set_options(timeout=20_000)
-        launched = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS)
+        launched = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS + QUICK_FLAGS)
         yield launched.new_context(viewport={"width": 1280, "height": 800})
 
 

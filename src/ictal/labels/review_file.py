@@ -27,6 +27,8 @@ Status = Literal["accepted", "rejected", "undecided", "unsure", "disputed", "rem
 WAYS = ("undo", "redo")
 """The actions that only take back another, or put it back."""
 
+# At the top of a drive, these are locked to everyone.
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 _DETECTED_FIELDS = ("onset_s", "duration_s", "confidence", "channels", "side")
 _TARGET_FIELDS = {"undo": "undoes", "redo": "redoes", "adopt": "adopts"}
 
@@ -122,12 +124,11 @@ def find_review_files(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise _unreadable(error) from error
 
-    return sorted(
-        parent / name
-        for parent, _, names in folder.walk(on_error=fail)
-        for name in names
-        if name.endswith(SUFFIX) and not name.startswith(".")
-    )
+    found = []
+    for parent, folders, names in folder.walk(on_error=fail):
+        folders[:] = (name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS)
+        found += [parent / name for name in names if name.endswith(SUFFIX) and not name.startswith(".")]
+    return sorted(found)
 
 
 def read_entries(path: Path) -> list[Entry]:

@@ -26,6 +26,7 @@ from ictal.review.trends import (
 )
 
 _MAX_COLUMNS = 700
+_LEAST_SHARE = 1 / 8
 _COLOUR_RANGE_DB = 35
 # Dark blue through green to yellow, which keeps its order in grey and for colour-blind readers.
 _PALETTE = np.array([(20, 12, 60), (60, 70, 140), (35, 140, 140), (100, 200, 95), (255, 235, 40)])
@@ -145,7 +146,8 @@ def _scores(file: StayFile) -> NDArray[np.float32]:
 def _windows(file: StayFile, edges_s: NDArray[np.floating], window_s: int) -> Iterator[tuple[int, float]]:
     """Yield each column that a recording reaches, with the start of its window on the recording's clock.
 
-    The window lies in the middle of the column, or of the most confident detection in it.
+    The window lies in the middle of the column, or of a detection that takes up a good part of it. A
+    shorter one would paint hours of calm EEG as a seizure.
     """
     duration_s = file.result.duration_s
     if file.problem or duration_s < window_s:
@@ -154,7 +156,9 @@ def _windows(file: StayFile, edges_s: NDArray[np.floating], window_s: int) -> It
     middles_s = (bounds_s[:-1] + bounds_s[1:]) / 2
     for event in sorted(file.result.events, key=lambda event: event.confidence or 0):
         middle_s = event.onset_s + event.duration_s / 2
-        if edges_s[0] <= middle_s < edges_s[-1]:
+        if edges_s[0] <= middle_s < edges_s[-1] and event.duration_s >= _LEAST_SHARE * (
+            edges_s[1] - edges_s[0]
+        ):
             middles_s[np.searchsorted(edges_s, middle_s, side="right") - 1] = middle_s
     for column in np.flatnonzero(np.diff(bounds_s) > 0).tolist():
         latest_s = max(bounds_s[column], bounds_s[column + 1] - window_s)

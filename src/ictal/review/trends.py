@@ -68,13 +68,13 @@ def measure_trends(
         live = [line for line, keep in zip(lines, is_live, strict=True) if keep]
         if live:
             window_uv = window_uv[is_live]
-            results = zip(_amplitudes(window_uv, length_s), _power(window_uv, rate_hz), strict=True)
+            results = zip(_margins(window_uv, length_s), _power(window_uv, rate_hz), strict=True)
             measured |= zip(live, results, strict=True)
     trends = {}
     for side, lines in groups.items():
         if own := [measured[line] for line in lines if line in measured]:
-            amplitudes_uv, power = (np.mean(part, axis=0) for part in zip(*own, strict=True))
-            trends[side] = Trend(margins_uv=_margins(amplitudes_uv), power=power)
+            margins_uv, power = (np.mean(part, axis=0) for part in zip(*own, strict=True))
+            trends[side] = Trend(margins_uv=margins_uv, power=power)
     return trends
 
 
@@ -85,19 +85,15 @@ def asymmetry(left: Trend, right: Trend) -> float:
     return (right_uv - left_uv) / (right_uv + left_uv or 1)
 
 
-def _margins(amplitudes_uv: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.percentile(amplitudes_uv, _MARGIN_PERCENTILES).astype(np.float32)
-
-
-def _amplitudes(window_uv: NDArray[np.float32], length_s: int) -> NDArray[np.float32]:
-    """Return the peak-to-peak amplitude of each half second, after the aEEG's filter."""
+def _margins(window_uv: NDArray[np.float32], length_s: int) -> NDArray[np.float32]:
+    """Return each line's low and high peak-to-peak amplitude in half a second, after the aEEG's filter."""
     # The cosine transform mirrors the window at its ends, so the filter meets no step there.
     n_kept = length_s * _AEEG_RATE_HZ
     spectrum = fft.dct(window_uv, norm="forward")[:, :n_kept]
     gains = _aeeg_gains(length_s)[: spectrum.shape[1]]
     filtered_uv = fft.idct(spectrum * gains, n=n_kept, norm="forward")
-    amplitudes_uv: NDArray[np.float32] = np.ptp(filtered_uv.reshape(len(window_uv), 2 * length_s, -1), axis=2)
-    return amplitudes_uv
+    amplitudes_uv = np.ptp(filtered_uv.reshape(len(window_uv), 2 * length_s, -1), axis=2)
+    return np.percentile(amplitudes_uv, _MARGIN_PERCENTILES, axis=1).T.astype(np.float32)
 
 
 @lru_cache(maxsize=8)

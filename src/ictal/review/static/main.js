@@ -104,7 +104,7 @@ element("events").addEventListener("pointerdown", ({ target }) => {
 });
 document.addEventListener("outdated", () => run(load));
 document.addEventListener("visibilitychange", () => document.hidden || run(load));
-new ResizeObserver(() => requestAnimationFrame(refresh)).observe(element("paper"));
+new ResizeObserver(() => requestAnimationFrame(() => refresh())).observe(element("paper"));
 listenToTraces(canvas("traces"));
 listenToTrends(canvas("trends"));
 for (const { keys, help } of Object.values(commands)) {

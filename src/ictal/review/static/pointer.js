@@ -3,7 +3,7 @@
 import { add, change, run } from "./actions.js";
 import { showTime, turnTo, zoomLength, zoomTo } from "./navigation.js";
 import { LEFT, timeAxis } from "./pen.js";
-import { pages, paint } from "./screen.js";
+import { pages, paintTraces } from "./screen.js";
 import { current, selectedFinding, view } from "./state.js";
 
 const SHORTEST_S = 0.1;
@@ -58,11 +58,11 @@ export function listenToTraces(canvas) {
     if (!drag || (!view.dragged && Math.abs(offsetX - fromX) < SLIP_PX)) return;
     const [onset_s, end_s] = [drag.anchor_s, timeAt(pages.data, offsetX)].sort((a, b) => a - b);
     view.dragged = { ...drag.event, onset_s, end_s };
-    paint();
+    paintTraces();
   });
   canvas.addEventListener("pointercancel", () => {
     [drag, view.dragged] = [undefined, null];
-    paint();
+    paintTraces();
   });
   canvas.addEventListener("pointerup", ({ button, offsetX }) => {
     if (!pages.data || button) return;

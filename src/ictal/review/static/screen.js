@@ -1,6 +1,7 @@
 // Keeps the traces and the trends in step with where the reviewer is.
 
 import { formatClock, formatDay, formatElapsed, formatLength, recordingAt } from "./clock.js";
+import { timeAxis } from "./pen.js";
 import {
   canvas,
   current,
@@ -63,7 +64,7 @@ class Feed {
     }
     this.#layout = layout;
     this.canvas.ariaBusy = "false";
-    refresh();
+    refresh(true);
   }
 }
 
@@ -140,28 +141,44 @@ function describePosition(stay) {
   element("unjudged").textContent = totals.length ? `Not judged: ${totals.join(", ")}` : "";
 }
 
-export function paint() {
+/** @type {unknown[]} What the trends were last painted from. Turning a page changes none of it. */
+let trendsPainted = [];
+
+function paintTrends() {
   const { stay, findings } = current();
-  const { dragged, cursor_s, start_s, zoom } = view;
+  const { zoom, start_s } = view;
+  const sources = [stay, findings, trends.data, zoom, trends.canvas.clientWidth, devicePixelRatio];
+  if (sources.some((source, index) => source !== trendsPainted[index])) {
+    drawTrends(trends.canvas, { stay, findings, trends: trends.data, zoom });
+    trendsPainted = sources;
+  }
+  const axis = timeAxis(trends.canvas, zoom.onset_s, zoom.end_s);
+  const left = axis.x(Math.max(start_s, zoom.onset_s));
+  const right = axis.x(Math.min(start_s + pageLength(), zoom.end_s));
+  element("marker").hidden = right < left;
+  Object.assign(element("marker").style, { left: `${left}px`, width: `${right - left}px` });
+}
+
+export function paintTraces() {
+  const { stay, findings } = current();
+  const { dragged, cursor_s } = view;
   if (pages.data?.traces.length) offerSettings(pages.data);
   const shown = dragged ? [...findings.filter(({ id }) => id !== dragged.id), dragged] : findings;
   const scene = { stay, findings: shown, spacing_uv: Number(list("gain").value) };
   const example = exampleFinding();
   element("beside").hidden = !example;
-  drawTrends(trends.canvas, {
-    ...scene,
-    trends: trends.data,
-    zoom,
-    page: { onset_s: start_s, end_s: start_s + pageLength() },
-  });
   drawTraces(pages.canvas, { ...scene, page: pages.data, selected: dragged ?? selectedFinding(), cursor_s });
   if (example) drawTraces(examples.canvas, { ...scene, page: examples.data, selected: example });
-  describePosition(stay);
 }
 
-/** Paints what is there, and asks for what is missing. */
-export function refresh() {
+/**
+ * Asks for what is missing, and paints what is there. A page that is about to be replaced is left as it is.
+ * @param {boolean} hasArrived whether there is something new to paint
+ */
+export function refresh(hasArrived = false) {
   if (!view.state) return;
   for (const feed of [pages, examples, trends]) feed.load();
-  paint();
+  paintTrends();
+  if (hasArrived || pages.canvas.ariaBusy !== "true") paintTraces();
+  describePosition(view.state.stay);
 }

@@ -140,7 +140,7 @@ export function showState() {
   element("others").hidden = !state.others.length;
   element("others-text").textContent =
     mode === "compare"
-      ? "What you decide here is final."
+      ? "A verdict here settles it."
       : `Hidden: the decisions of ${state.others.join(", ")}.`;
   element("compare-text").textContent = mode === "compare" ? "My review" : "Compare";
   element("similar-text").textContent = mode === "similar" ? "Stop finding more" : "Find more like this";

@@ -21,6 +21,7 @@ import {
 const TOP = 36;
 const BAND = 16;
 const MIN_ROW = 7;
+const LETTER = 10;
 const MAX_ROW = 150;
 const MARGIN_ROWS = 1.2;
 
@@ -105,14 +106,15 @@ function drawScale(pen, x, y, height, size_uv) {
  */
 export function drawTraces(canvas, { stay, page, findings, selected, spacing_uv, cursor_s = -1 }) {
   const rows = Math.max(0, ...(page?.traces ?? []).map(({ row }) => row)) + 2 * MARGIN_ROWS;
-  const height = Math.max(canvas.parentElement?.clientHeight ?? 0, TOP + rows * MIN_ROW);
+  const top = TOP + BAND * (selected?.opinions?.length ?? 0);
+  const height = Math.max(canvas.parentElement?.clientHeight ?? 0, top + rows * MIN_ROW);
   canvas.style.height = `${height}px`;
   const pen = new Pen(canvas);
   if (!page) return;
   const axis = timeAxis(canvas, page.start_s, page.stop_s);
-  const row = Math.min((height - TOP) / rows, MAX_ROW);
+  const row = Math.min((height - top) / rows, MAX_ROW);
   const baseline = (/** @type {Trace} */ trace) =>
-    (height + TOP) / 2 + (trace.row + MARGIN_ROWS - rows / 2) * row;
+    (height + top) / 2 + (trace.row + MARGIN_ROWS - rows / 2) * row;
   const isShown = (/** @type {Span} */ span) => span.onset_s < page.stop_s && span.end_s > page.start_s;
 
   for (const time_s of ticks(stay, page.start_s, page.stop_s, axis.width / 70)) {
@@ -150,10 +152,16 @@ export function drawTraces(canvas, { stay, page, findings, selected, spacing_uv,
   const labelled = [...new Map(page.traces.map((trace) => [trace.row, trace])).values()];
   const strongest = selected && isShown(selected) ? (selected.channels ?? []) : [];
   const scaleX = LEFT + axis.width + 6;
-  for (const trace of labelled) {
+  // Where rows are lower than letters, names alternate between two columns.
+  const n_columns = row < LETTER ? 2 : 1;
+  const room = (LEFT - 8) / n_columns;
+  for (const [index, trace] of labelled.entries()) {
     const bold = strongest.includes(trace.name);
-    const style = { colour: trace.colour, bold, size: Math.min(12, row + 1), room: LEFT - 12 };
-    pen.write(bold ? `● ${trace.name}` : trace.name, LEFT - 8, baseline(trace), { ...style, align: "right" });
+    const style = { colour: trace.colour, bold, size: row < 13 ? LETTER : 12, room: room - 4 };
+    pen.write(bold ? `● ${trace.name}` : trace.name, LEFT - 8 - room * (index % n_columns), baseline(trace), {
+      ...style,
+      align: "right",
+    });
     if (trace.own_spacing_uv) drawScale(pen, scaleX, baseline(trace), row, trace.own_spacing_uv);
   }
   if (labelled.length) {

@@ -2,7 +2,6 @@
 
 import { formatClock, formatDay, ticks } from "./clock.js";
 import {
-  CURSOR,
   decodeBytes,
   FAINT,
   GRID,
@@ -198,9 +197,9 @@ function drawTimes(pen, axis, stay, { onset_s, end_s }) {
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {{ stay: Stay, trends: Trends | null, findings: Opinion[], zoom: Span, page: Span }} scene
+ * @param {{ stay: Stay, trends: Trends | null, findings: Opinion[], zoom: Span }} scene
  */
-export function drawTrends(canvas, { stay, trends, findings, zoom, page }) {
+export function drawTrends(canvas, { stay, trends, findings, zoom }) {
   const lanes = trends ? lanesOf(trends) : [];
   const floor = lanes.reduce((sum, { height }) => sum + height + LANE_GAP, EVENTS_HEIGHT);
   // While the trends load, the canvas keeps its height, so that the traces below don't jump.
@@ -229,9 +228,4 @@ export function drawTrends(canvas, { stay, trends, findings, zoom, page }) {
     top += height + LANE_GAP;
   }
   drawTimes(pen, axis, stay, zoom);
-  pen.within(axis, () => {
-    pen.span(`${CURSOR}33`, axis, page, 0, bottom);
-    for (const edge_s of [page.onset_s, page.end_s])
-      pen.box(CURSOR, Math.floor(axis.x(edge_s)), 0, 1, bottom + 3);
-  });
 }
