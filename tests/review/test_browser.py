@@ -30,14 +30,17 @@ CLIPS = ["chb01_18_01710-01870", "chb01_21_00317-00480", "chb01_26_01852-02023"]
 IDLE = """() => document.body.ariaBusy === "false" && !document.querySelector("canvas[aria-busy=true]")"""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium on the PATH")
     with sync_api.sync_playwright() as playwright:
         expect.set_options(timeout=20_000)
         launched = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS + QUICK_FLAGS)
-        yield launched.new_context(viewport={"width": 1280, "height": 800})
+        context = launched.new_context(viewport={"width": 1280, "height": 800})
+        # The first search compiles the detector's kernels.
+        context.set_default_timeout(180_000)
+        yield context
 
 
 class Tab:
@@ -54,7 +57,7 @@ class Tab:
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
-        self.page.wait_for_function(IDLE)
+        self.page.wait_for_function(IDLE, polling=20)
 
     def enter(self, key, text):
         self.press(key)
@@ -103,6 +106,8 @@ class Tab:
 def open_tab(browser, ward):
     """Open a page: at a given address, or else on a newly started server."""
     errors, addresses = [], []
+    # A new page costs more than a whole test, so earlier tests' pages are used again.
+    spare = iter(browser.pages)
 
     def open_(reviewer="A", url=None):
         if url is None:
@@ -111,9 +116,14 @@ def open_tab(browser, ward):
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             stack.callback(server.shutdown)
             url = f"http://127.0.0.1:{server.port}/t/"
-        page = stack.enter_context(browser.new_page())
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: addresses.append(request.url))
+        page = next(spare, None) or browser.new_page()
+        listeners = {
+            "pageerror": lambda error: errors.append(error),
+            "request": lambda one: addresses.append(one.url),
+        }
+        for name, listener in listeners.items():
+            page.on(name, listener)
+            stack.callback(page.remove_listener, name, listener)
         return Tab(page, url)
 
     with ExitStack() as stack:
