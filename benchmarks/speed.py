@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import detecting, features, learning, live, viewing
+from benchmarks import adaptation, detecting, features, learning, live, viewing
 
 SECTIONS = (
     detecting.start_up,
@@ -19,6 +19,7 @@ SECTIONS = (
     viewing.review,
     viewing.diary,
     live.live,
+    adaptation.adapting,
     learning.training,
     learning.sheets,
     learning.scoring,

@@ -52,7 +52,17 @@ def add_a_seizure(server):
 EXAMPLES = [
     *(
         ROOT / "docs" / f"{name}.md"
-        for name in ["detect", "diary", "hospital", "rodents", "students", "python", "recordings", "live"]
+        for name in [
+            "adapt",
+            "detect",
+            "diary",
+            "hospital",
+            "rodents",
+            "students",
+            "python",
+            "recordings",
+            "live",
+        ]
     ),
     *sorted(ROOT.glob("tests/released/*/*.md")),
 ]
