@@ -1,3 +1,4 @@
+from . import errors as errors
 from . import estimators as estimators
 from . import reports as reports
 from .adaptation.adapt import adapt as adapt

@@ -47,6 +47,10 @@ class FailedInputWarning(IctalWarning):
     """An input failed, and the rest was done. A command then ends with status 1."""
 
 
+class TrainedOnWarning(IctalWarning):
+    """A model was scored on a recording that it was trained on."""
+
+
 def report_failures(lines: Iterable[str]) -> None:
     """Warn of each input that failed."""
     for line in lines:

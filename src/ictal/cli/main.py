@@ -14,7 +14,7 @@ from ictal import __version__
 from ictal.allocator import keep_freed_memory
 from ictal.cli.console import complain
 from ictal.compiled import on_first_compile
-from ictal.errors import FailedInputWarning, IctalError, OptionError, explain
+from ictal.errors import FailedInputWarning, IctalError, OptionError, TrainedOnWarning, explain
 
 COMMANDS = (
     "demo",
@@ -56,9 +56,14 @@ class _Commands(click.Group):
         failures = []
 
         def show(message: Warning | str, *_: object, **__: object) -> None:
-            if is_failure := isinstance(message, FailedInputWarning):
+            if isinstance(message, FailedInputWarning):
                 failures.append(message)
-            complain(str(message) if is_failure else f"warning: {message}")
+            # A warning says that something was read or done differently, which these two do not.
+            complain(
+                str(message)
+                if isinstance(message, FailedInputWarning | TrainedOnWarning)
+                else f"warning: {message}"
+            )
 
         try:
             with warnings.catch_warnings(action="always", category=FailedInputWarning):

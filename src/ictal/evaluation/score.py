@@ -17,7 +17,7 @@ from ictal.datasets.reading import Data, StudyOptions, read_study
 from ictal.datasets.study import Study
 from ictal.datasets.subjects import ADVICE, PathSubjects
 from ictal.detection.results import Results, output_stem
-from ictal.errors import IctalError, IctalWarning, LabelError, OptionError, SubjectError
+from ictal.errors import IctalError, IctalWarning, LabelError, OptionError, SubjectError, TrainedOnWarning
 from ictal.events.clock import DAY_S
 from ictal.events.event import Event
 from ictal.files import PathLike
@@ -241,7 +241,7 @@ def _warn_if_trained_on(receipts: Iterable[Receipt]) -> None:
     if known := sorted({receipt.name for receipt in receipts if receipt.was_trained_on}):
         others = f" and {len(known) - 1} more are" if known[1:] else " is"
         message = f"{known[0]}{others} in the model's training set, so this is no test of it."
-        warnings.warn(message, IctalWarning, stacklevel=4)
+        warnings.warn(message, TrainedOnWarning, stacklevel=4)
 
 
 def _compare_results(study: Study, found: Results) -> tuple[list[Comparison], list[str]]:
