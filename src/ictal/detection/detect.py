@@ -250,7 +250,8 @@ def _resume(placed: Result, task: _Task) -> _Task:
     if earlier and earlier.settings == placed.settings and folder.owns(name):
         # If the private copy is damaged, the recording is detected again.
         with suppress(LabelError):
-            return _Task(replace(placed.holding(load_detection(earlier)), was_resumed=True))
+            saved = replace(placed.holding(load_detection(earlier)), was_resumed=True)
+            return replace(task, result=saved, work=None)
     try:
         folder.require_replaceable(name)
     except OptionError as error:
