@@ -29,6 +29,8 @@ _NUMBER = {
     mark: re.compile(rf"\+?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:e[-+]?\d+)?")
     for mark, group in (".,", ",.")
 }
+# Most numbers are like this, and can be read in one way only.
+_SIMPLE_NUMBER = re.compile(r"[0-9]{1,9}(\.([0-9]{1,2}|[0-9]{4,}))?")
 _QUANTITY = re.compile(r"([\d.,' ’]+?) ?([a-z]+)\.? ?")
 _COLONS = re.compile(r"(\d{1,5}):([0-5]?\d)(?::([0-5]?\d))?(?:[.,](\d+))?(?: ?(?:h|hrs|uhr))?")
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d{1,2})\.(\d\d)\.(\d\d)(?=( ?[ap]\.?m\.?)?$)")
@@ -83,9 +85,11 @@ def _with_mark(digits: str, mark: str) -> float | None:
 
 def decimal_marks(cell: Cell) -> set[str]:
     """Return the decimal marks under which a cell holds a number: both for 1.234, and none for 12."""
-    return (
-        possible_marks(_plain(cell).lstrip("-").rstrip("smihnecodur. ")) if isinstance(cell, str) else set()
-    )
+    if not isinstance(cell, str):
+        return set()
+    if _SIMPLE_NUMBER.fullmatch(cell):
+        return {"."} if "." in cell else set()
+    return possible_marks(_plain(cell).lstrip("-").rstrip("smihnecodur. "))
 
 
 def certain_marks(cells: Iterable[Cell]) -> set[str]:
@@ -95,6 +99,8 @@ def certain_marks(cells: Iterable[Cell]) -> set[str]:
 
 def read_vouched_number(text: str, shown: set[str]) -> float | None:
     """Read a signed number. One such as 1.234 counts only if its mark is the only one `shown` by others."""
+    if _SIMPLE_NUMBER.fullmatch(text):
+        return float(text)
     digits = _plain(text).removeprefix("-")
     if len(possible_marks(digits)) == 2 and shown != set(digits) & set(".,"):
         return None

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from ictal.errors import IctalWarning, LabelError
@@ -207,9 +207,9 @@ class Vocabulary:
 
         A `type` may be "stage 4", and a `grade` a bare 4. An `event` may be neither.
         """
-        term, plain = self.read(text), _unaccented(text).casefold().strip(" .")
-        if term.meaning != "unknown":
+        if (term := self.read(text)).meaning != "unknown":
             return term
+        plain = _unaccented(text).casefold().strip(" .")
         if role == "verdict":
             plain = re.sub(r"[.,]0+$", "", plain)
             # A column called "seizure" may number the seizures, or count them.
@@ -312,6 +312,8 @@ def _edge(found: Sequence[str]) -> str | None:
     return None if starts == ends else "start" if starts else "end"
 
 
+# Event files are read one by one, and repeat a few types.
+@lru_cache(maxsize=1024)
 def _read_text(text: str) -> Term:
     # Persyst's own notes, its detections among them, start with @.
     if text.startswith("@"):

@@ -202,8 +202,9 @@ def wrote(path: Path) -> bool:
     with path.open("rb") as file:
         # Dropping the zero bytes reads UTF-16 well enough for digits.
         content = file.read(20_000_000).replace(b"\0", b"")
-    signed = rf'(sz|bckg)"?[\t;,]"?0[.,]\d\d[09]{_signature(content)}\b'.encode()
-    return bool(re.search(signed, content)) or OutputFolder(path.parent, "detect").owns(path.name)
+    found = re.findall(rb'(?:sz|bckg)"?[\t;,]"?0[.,]\d\d[09](\d{5})\b', content)
+    is_signed = bool(found) and _signature(content).encode() in found
+    return is_signed or OutputFolder(path.parent, "detect").owns(path.name)
 
 
 def _signature(content: bytes) -> str:
