@@ -342,3 +342,36 @@ def test_subjects_in_doubt_stop_the_diary(tmp_path, make_edf):
 
     with pytest.raises(SubjectError, match="subject-level"):
         ictal.diary(Results([replace(result, doubt="P1 may be several subjects.")]))
+
+
+def test_decisions_follow_a_renamed_recording_into_the_diary(tmp_path, make_edf):
+    def save(name):
+        result = result_of(tmp_path / name, name, ORIGIN, 3600, [(100, 130), (900, 930)])
+        Results([result]).save(tmp_path / "found")
+        return result
+
+    path = make_edf(tmp_path / "P1/a.edf", start=ORIGIN)
+    first = save("P1/a.edf")
+    decide(tmp_path / "found", first, zip(first.events, ["accepted", "rejected"], strict=True))
+    path.rename(tmp_path / "P1/b.edf")
+    save("P1/b.edf")
+
+    listed = ictal.diary(tmp_path / "found").seizures[["file", "status"]]
+    assert listed.to_numpy().tolist() == [["P1/b.edf", "accepted"]]
+
+
+def test_each_animal_of_a_rack_has_its_own_seizures_and_judged_time(tmp_path, make_edf):
+    rack = replace(
+        result_of(make_edf(tmp_path / "rack.edf"), "racks/rack.edf", ORIGIN, 3600, []),
+        settings={"separate_channels": True, "several_subjects": True},
+        channels=("EEG0", "EEG1"),
+        events=(ictal.Event(onset_s=100, duration_s=30, channels=("EEG0",)),),
+        dropouts=(ictal.Event(onset_s=0, duration_s=1800, kind="ignore", channels=("EEG1",)),),
+    )
+    broken = replace(rack, name="racks/next.edf", error="It is empty.")
+
+    made = ictal.diary(Results([rack, broken]))
+
+    counts = made.subjects[["subject", "hours_judged", "seizures"]]
+    assert counts.to_numpy().tolist() == [["EEG0", 1, 1], ["EEG1", 0.5, 0]]
+    assert made.notices == ["Not counted: racks/next.edf: It is empty."]
