@@ -375,3 +375,12 @@ def test_each_animal_of_a_rack_has_its_own_seizures_and_judged_time(tmp_path, ma
     counts = made.subjects[["subject", "hours_judged", "seizures"]]
     assert counts.to_numpy().tolist() == [["EEG0", 1, 1], ["EEG1", 0.5, 0]]
     assert made.notices == ["Not counted: racks/next.edf: It is empty."]
+
+
+def test_a_recording_that_neither_a_detector_nor_a_person_judged_is_not_seizure_free(tmp_path, make_edf):
+    result = result_of(make_edf(tmp_path / "a.edf"), "P1/a.edf", ORIGIN, 3600, [])
+
+    made = ictal.diary(Results([replace(result, settings={"source": "none"})]))
+
+    assert made.days.seizures.isna().tolist() == [True]
+    assert "not marked as reviewed" in made.notices[0]

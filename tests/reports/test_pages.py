@@ -151,6 +151,8 @@ def test_pages_print_whole_on_a4(found, evaluated, tmp_path):
     )
     ictal.reports.write_report(depth, detection, tmp_path / "depth.html")
 
+    ictal.diary(found, lights="07:00-19:00", out=tmp_path / "diary")
+
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
@@ -162,6 +164,7 @@ def test_pages_print_whole_on_a4(found, evaluated, tmp_path):
             found / f"P3/{LONG}_report.html",
             evaluated[1],
             tmp_path / "depth.html",
+            tmp_path / "diary/index.html",
         ):
             page.goto(path.as_uri())
             boxes = page.eval_on_selector_all(

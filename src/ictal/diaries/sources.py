@@ -88,7 +88,9 @@ def _observe_result(result: Result, review: Review) -> Observation:
     # Hours judged tell of lost time, but not of lost channels.
     cautions = find_cautions(result, least_judged=0)
     if result.settings.get("source") == "none" and not review.is_marked_reviewed:
-        judged, cautions = [], ["no detector judged it, and it is not marked as reviewed."]
+        # As in training, a decision in it shows that somebody looked.
+        judged = judged if review.is_labelled else []
+        cautions.append("no detector judged it, and it is not marked as reviewed.")
     if review.n_set_aside:
         cautions.append("decisions on an earlier version of the file are not counted.")
     return Observation(

@@ -13,7 +13,8 @@ from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results, output_stem
 from ictal.errors import IctalError, LabelError, OptionError, explain, report_failures
 from ictal.evaluation.score import EventList, compare
-from ictal.events.event import Event, of_kind
+from ictal.events.event import Event, of_kind, union
+from ictal.events.spans import cut
 from ictal.labels.record import Record
 from ictal.labels.szcore import read_event_file
 from ictal.outputs.folder import require_writable
@@ -90,6 +91,10 @@ def _with_candidates(result: Result, record: Record, path: Path | None) -> Resul
                 record.name, record.subject, whole, EventList(str(path), file.events, file.duration_s)
             ).found
         )
+    gaps = [
+        Event(onset_s=start_s, duration_s=stop_s - start_s, kind="ignore", label="gap")
+        for start_s, stop_s in cut([(0, record.duration_s)], record.recording.spans)
+    ]
     detection = Detection(
         events=tuple(of_kind(found, "seizure")),
         scores=np.empty(0, np.float32),
@@ -97,7 +102,7 @@ def _with_candidates(result: Result, record: Record, path: Path | None) -> Resul
         start=record.recording.start,
         threshold=math.nan,
         channels=record.channels or (),
-        unjudged=tuple(of_kind(found, "ignore")),
+        unjudged=tuple(union([*gaps, *of_kind(found, "ignore")])),
     )
     settings = {
         "source": "imported" if path else "none",
