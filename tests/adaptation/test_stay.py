@@ -129,3 +129,15 @@ def test_seizures_that_nobody_has_marked_are_not_learnt_as_background(make_eeg):
         found = ictal.detect(recording, stay.adapt({"P01/night": [at(100)]}), jobs=1)
 
     assert [round(event.onset_s, -2) for event in found.events] == [100, *others_s]
+
+
+def test_time_that_cannot_be_judged_is_never_offered(make_eeg):
+    recording = make_eeg(300, [(100, 20, 11, LEFT, FAINT_UV)])
+    signal_uv = recording.read()
+    signal_uv[:, 200 * 128 :] = 0
+    timeline = timeline_of(ictal.Recording.from_array(signal_uv, 128, recording.labels))
+
+    with Stay(timeline, jobs=1) as stay:
+        candidates = stay.rank({timeline.records[0].name: [at(100)]}, limit=1000)
+
+    assert 150 < max(one.event.end_s for one in candidates) <= 200

@@ -22,7 +22,7 @@ from ictal.errors import ChannelError, RecordingError, TrainingError
 from ictal.events.event import Event
 from ictal.features.context import Series
 from ictal.labels.record import Record
-from ictal.models.personal import find_channels
+from ictal.models.personal import PersonalStage, find_channels
 from ictal.parallel import count_threads, map_threads
 from ictal.recordings.montage import Montage
 
@@ -174,20 +174,13 @@ class Stay:
             scan, own = scans[index], by_scan[index]
             event = self._event_around(scan, own, peak - int(ends[index]) + scan.n_seconds)
             self._pass_over(own, event)
-            features = scan.features(*Part(scan, event).example_seconds)
-            if self._general.recipe.uses_rhythm_features:
-                rhythm = measure_rhythm(features[:FIRST_SECONDS], scan.channels)
-                event = replace(event, side=name_side(rhythm.tolist()))
-            similarities = np.zeros(1)
-            if not stage.missing_channels(scan.channels):
-                similarities = directions @ direction(
-                    stage, features[:, find_channels(stage.channels, scan.channels)]
-                )
+            found = Part(scan, event)
+            similarities = _similarities(found, stage, directions)
             record, example, _ = adaptation.seizures[int(similarities.argmax())]
             candidates.append(
                 Candidate(
                     record=scan.record,
-                    event=event,
+                    event=self._with_side(found),
                     example_record=record,
                     example=example,
                     similarity=max(0.0, float(similarities.max())),
@@ -212,10 +205,24 @@ class Stay:
         event = next(event for event in events if near.start + event.end_s > peak_s)
         return replace(event, onset_s=near.start + event.onset_s)
 
+    def _with_side(self, found: Part) -> Event:
+        if not self._general.recipe.uses_rhythm_features:
+            return found.event
+        features = found.scan.features(*found.example_seconds)[:FIRST_SECONDS]
+        return replace(found.event, side=name_side(measure_rhythm(features, found.scan.channels).tolist()))
+
     def _pass_over(self, log_odds: Series, event: Event) -> None:
         """Take an event out of the ranking, with the seconds that would be merged into it."""
         margin_s = self._general.rule.merge_s
         log_odds[max(0, math.floor(event.onset_s - margin_s)) : math.ceil(event.end_s + margin_s)] = -np.inf
+
+
+def _similarities(found: Part, stage: PersonalStage, directions: Series) -> Series:
+    """Return the cosine between a candidate and each example; 0 if its record lacks their channels."""
+    if stage.missing_channels(found.scan.channels):
+        return np.zeros(len(directions), dtype=np.float32)
+    places = find_channels(stage.channels, found.scan.channels)
+    return directions @ direction(stage, found.scan.features(*found.example_seconds)[:, places])
 
 
 def choose_montage(detector: Detector, record: Record, channels: Sequence[str] | None) -> Montage:
