@@ -18,9 +18,9 @@ from ictal.recordings.montage import DOUBLE_BANANA, scalp_montage
 
 FIRST_SECONDS = 15
 
-_ONE_SIDED_RATIO = 1.45
+_ONE_SIDED_RATIO = 1.55
 _EVEN_RATIO = 1.2
-_LEAST_PERIODICITY = 0.5
+_LEAST_PERIODICITY = 0.4
 # From 2.75 to 12.25 Hz. Eye movements lie below, and muscle above.
 _BANDS = slice(NAMES.index("power_3hz"), NAMES.index("power_12hz"))
 _PERIODICITY = NAMES.index("periodicity")
