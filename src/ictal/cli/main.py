@@ -59,11 +59,8 @@ class _Commands(click.Group):
             if isinstance(message, FailedInputWarning):
                 failures.append(message)
             # A warning says that something was read or done differently, which these two do not.
-            complain(
-                str(message)
-                if isinstance(message, FailedInputWarning | TrainedOnWarning)
-                else f"warning: {message}"
-            )
+            is_plain = isinstance(message, FailedInputWarning | TrainedOnWarning)
+            complain(str(message) if is_plain else f"warning: {message}")
 
         try:
             with warnings.catch_warnings(action="always", category=FailedInputWarning):
