@@ -94,6 +94,34 @@ def test_a_persyst_pause_keeps_true_times_also_past_midnight(persyst, run_ictal,
     assert listed["events"][0]["onset_s"] == 62
 
 
+def test_a_format_1_review_of_a_paused_persyst_file_moves_to_the_true_times(persyst, run_ictal, tmp_path):
+    path = persyst(LAYOUT.replace("D:\\Archive\\", "") + "1000=86455.000")
+    # The first release read Persyst through MNE, which leaves out the pause of 50 s.
+    as_released = ictal.Recording.from_mne(mne.io.read_raw_persyst(path, verbose="error"))
+    line = {
+        "format": 1,
+        "entry": "a1",
+        "time": "2024-03-01T09:00:00+01:00",
+        "reviewer": "A",
+        "action": "decide",
+    }
+    line |= {
+        "event": "added",
+        "status": "accepted",
+        "onset_s": 14,
+        "duration_s": 4,
+        "label": "",
+        "detected": None,
+    }
+    line |= {"recording": [str(path)], "fingerprint": as_released.fingerprint()}
+    run_ictal("detect", path, "--out", tmp_path / "found")
+    (tmp_path / "found/night_review.jsonl").write_text(json.dumps(line) + "\n")
+
+    (timeline,) = ictal.read_study(path, labels=tmp_path / "found").values()
+
+    assert [(event.onset_s, event.end_s) for event in timeline.events] == [(64, 68)]
+
+
 def test_a_persyst_clock_that_is_set_back_loses_no_sample(persyst):
     with pytest.warns(IctalWarning, match="goes back by 3600 s"):
         assert ictal.read(persyst(LAYOUT + "1000=82805\n1500=82810")).spans == ((0, 20),)

@@ -17,6 +17,7 @@ from ictal.labels.decisions import Review
 from ictal.labels.review_file import SUFFIX, Entry, Finding, find_review_files, read_entries, review_path
 from ictal.labels.szcore import read_event_file
 from ictal.outputs.receipts import Receipt, events_path, find_receipts, private_path
+from ictal.recordings.persyst import PersystRecording
 from ictal.recordings.reading import read
 
 type Channels = tuple[str, ...]
@@ -54,7 +55,7 @@ class ReviewFolder:
         """Return the lines that may be about a recording, as they are on the disk now."""
         path = review_path(receipt.stem)
         own = [entry for entry in read_entries(path) if (path, entry.fingerprint) not in self._left]
-        return [*self._inherited.get(receipt.stem, ()), *own]
+        return _with_true_times([*self._inherited.get(receipt.stem, ()), *own], receipt.recording)
 
     def read(self, receipt: Receipt) -> Review:
         """Return the review of a recording, or of one animal in it."""
@@ -86,6 +87,30 @@ def is_rack(receipt: Receipt) -> bool:
 def _fingerprint(receipt: Receipt) -> str | None:
     """Return the fingerprint of the signal that is there now, if it is known."""
     return None if receipt.error and receipt.has_changed() else receipt.settings.get("fingerprint")
+
+
+def _with_true_times(entries: list[Entry], path: Path) -> list[Entry]:
+    """Migrate format 1's lines about a Persyst file, whose times left out its pauses."""
+    if path.suffix.lower() != ".lay" or all(entry.step for entry in entries):
+        return entries
+    try:
+        recording = PersystRecording(path)
+        before, now = recording.fingerprint_without_pauses(), recording.fingerprint()
+    except RecordingError:
+        return entries
+
+    def moved(event: Event) -> Event:
+        onset_s, end_s = recording.true_time(event.onset_s), recording.true_time(event.end_s, is_end=True)
+        return replace(event, onset_s=onset_s, duration_s=end_s - onset_s)
+
+    def migrated(entry: Entry) -> Entry:
+        if isinstance(value := entry.value, Finding):
+            value = replace(
+                value, event=moved(value.event), detected=value.detected and moved(value.detected)
+            )
+        return replace(entry, value=value, fingerprint=now)
+
+    return [migrated(entry) if entry.fingerprint == before != now else entry for entry in entries]
 
 
 def _is_on(entry: Entry, receipt: Receipt) -> bool:

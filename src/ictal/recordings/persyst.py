@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import date, datetime, time
 from pathlib import Path, PureWindowsPath
 
@@ -78,18 +79,23 @@ class PersystRecording(Recording):
             start_time=start_time,
         )
 
-    def annotations(self) -> list[Annotation]:
+    def true_time(self, stored_s: float, *, is_end: bool = False) -> float:
+        """Put a time that counts stored samples, as if there were no pauses, on the recording's clock."""
         rate_hz = self.channels[0].rate_hz
+        sample = stored_s * rate_hz - is_end / 2
+        run = self._runs[max(0, bisect_right(self._runs, sample, key=lambda run: run.first_record) - 1)]
+        return stored_s + (run.start_s - run.first_record / rate_hz)
 
-        # Comments are timed by counting stored samples, as if there were no pauses.
-        def true_time(stored_s: float, *, is_end: bool = False) -> float:
-            sample = stored_s * rate_hz - is_end / 2
-            run = self._runs[max(0, bisect_right(self._runs, sample, key=lambda run: run.first_record) - 1)]
-            return stored_s + (run.start_s - run.first_record / rate_hz)
+    def fingerprint_without_pauses(self) -> str:
+        """Return the fingerprint that the stored samples have when they are laid end to end."""
+        joined, n_samples = copy(self), sum(run.n_records for run in self._runs)
+        joined._runs, joined.spans = [Run(0.0, 0, n_samples)], ((0.0, n_samples / self.channels[0].rate_hz),)
+        return joined.fingerprint()
 
+    def annotations(self) -> list[Annotation]:
         notes = []
         for stored_s, length_s, text in self._comments:
-            onset_s, end_s = true_time(stored_s), true_time(stored_s + length_s, is_end=True)
+            onset_s, end_s = self.true_time(stored_s), self.true_time(stored_s + length_s, is_end=True)
             notes.append(Annotation(onset_s, round(end_s - onset_s, 9) if length_s > 0 else None, text))
         return sorted(notes, key=lambda note: note.onset_s)
 
