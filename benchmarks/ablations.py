@@ -15,7 +15,9 @@ type Change = Callable[[ictal.Detector], ictal.Detector]
 
 
 def with_networks(**changes: float) -> Change:
-    return lambda detector: replace(detector, added_stages=(replace(detector.added_stages[0], **changes),))
+    return lambda detector: replace(
+        detector, added_stages=(replace(detector.added_stages[0], **changes), *detector.added_stages[1:])
+    )
 
 
 def with_recipe(**changes: int) -> Change:
@@ -24,7 +26,8 @@ def with_recipe(**changes: int) -> Change:
 
 VARIANTS: dict[str, Change] = {
     "Everything": lambda detector: detector,
-    "No networks": lambda detector: replace(detector, added_stages=()),
+    "Trees alone": lambda detector: replace(detector, added_stages=()),
+    "No gain veto": lambda detector: replace(detector, added_stages=detector.added_stages[:1]),
     "Networks in every second": with_networks(gate=-99),
     "Trees averaged over all channels": with_recipe(top_channels=99),
     "Trees not averaged over time": with_recipe(smoothing_s=1),

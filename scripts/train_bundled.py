@@ -20,6 +20,7 @@ from ictal.detection.prediction import Calibration
 from ictal.detection.tracking import EventRule, find_events
 from ictal.events.event import Event, covered_seconds
 from ictal.features.context import BACKGROUND_HISTORY_S
+from ictal.models.gain import GainVeto
 from ictal.models.network import Layers, Networks
 from ictal.parallel import count_threads
 from ictal.recipes.default import Default
@@ -42,6 +43,8 @@ NETWORK_CEILING = 1.0
 NETWORK_SCALE = 0.75
 # About what the networks say of EEG at the gate, so that passing it neither lifts nor lowers a score.
 NETWORK_OFFSET = -1.0
+# It only lowers scores, so the threshold is safely chosen without it.
+GAIN_VETO = GainVeto(penalty=3.0, floor=1.0)
 
 # Half of the clips' seconds are seizure, so neither their prevalence nor their F1 says what suits monitoring.
 MONITORING_PREVALENCE = 0.003
@@ -83,7 +86,7 @@ def finish(
         [scores for part, scores in held_out if kind_of(part) in _REAL], MONITORING_PREVALENCE
     )
     rule = replace(RULE, threshold=choose_threshold(held_out, calibration))
-    return replace(assemble(material, trees, calibration, rule), added_stages=(as_stage(networks),))
+    return replace(assemble(material, trees, calibration, rule), added_stages=(as_stage(networks), GAIN_VETO))
 
 
 def as_stage(networks: Sequence[tuple[Layers, Layers]]) -> Networks:

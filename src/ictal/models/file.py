@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ictal.errors import ModelError
 from ictal.files import PathLike, replacing
-from ictal.models import network, personal, steps, trees  # noqa: F401 (importing a step registers its kind)
+from ictal.models import gain, network, personal, steps, trees  # noqa: F401 (importing registers their kinds)
 from ictal.models.stage import Stage
 from ictal.models.step import Rows, Step
 
