@@ -163,6 +163,10 @@ def _filter(signal_uv: NDArray[np.float32], rate_hz: float, filters: Filters) ->
 
     if design := _design(rate_hz, filters):
         sections, at_rest = design
+        if np.isfinite(signal_uv).all():
+            # Most pages have no gap, and one call for all their lines takes a fraction of the time.
+            signal_uv[:] = sosfilt(sections, signal_uv, zi=at_rest[:, None] * signal_uv[:, :1])[0]
+            return signal_uv
         for row in signal_uv:
             runs = np.flatnonzero(np.diff(np.isfinite(row), prepend=False, append=False)).reshape(-1, 2)
             for first, stop in runs:
