@@ -35,7 +35,11 @@ function start({ act, focus }) {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const target = /** @type {HTMLInputElement} */ (event.target);
-  if (element("help").hasAttribute("open")) return;
+  if (element("help").hasAttribute("open")) {
+    // Its Close button keeps the focus for a moment after it has closed, and must not take the next Space.
+    isTabbing = false;
+    return;
+  }
   if (event.key === "Tab") isTabbing = true;
   if (target.matches("#label, #goto")) {
     if (event.key === "Escape") target.value = target.id === "label" ? (selectedFinding()?.label ?? "") : "";
