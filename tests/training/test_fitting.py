@@ -15,7 +15,7 @@ from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
-from ictal.training.fitting import _inner_folds, fit_detector
+from ictal.training.fitting import inner_folds, fit_detector
 from ictal.training.planning import store_study
 
 RATE_HZ = 100
@@ -91,7 +91,7 @@ def test_inner_folds_keep_copies_together_whatever_their_subjects_and_labels(n_o
     ]
 
     with extract_features([original, copy, *others], "kumar2022") as (stored, _):
-        parts, folds = _inner_folds(stored, 3)
+        parts, folds = inner_folds(stored, 3)
 
     assert len(set(folds)) > 1
     assert {len(own) for own in folds_of_each_second(parts, folds).values()} == {1}
@@ -111,7 +111,7 @@ def test_a_subject_whose_only_seizure_cannot_be_judged_gets_no_inner_fold(tmp_pa
     unseen = write(tmp_path / "b.edf", seizures(20), seed=1, subject="unplugged", flat=slice(10, 50))
 
     with extract_features([seen, unseen], "kumar2022") as (stored, _):
-        parts, folds = _inner_folds(stored, 3)
+        parts, folds = inner_folds(stored, 3)
 
     assert {fold for part, fold in zip(parts, folds, strict=True) if part.subject == "rat"} == {0, 1}
 
@@ -124,7 +124,7 @@ def test_the_parts_of_one_long_recording_do_not_grow_in_number_with_its_seizures
 
     def divide(n_seizures):
         events = seizures(*range(100, 600_000, 600_000 // n_seizures))
-        return _inner_folds([replace(week, source=replace(week.source, events=events))], 3)
+        return inner_folds([replace(week, source=replace(week.source, events=events))], 3)
 
     parts, folds = divide(600)
 
