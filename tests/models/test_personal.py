@@ -53,7 +53,7 @@ def by_the_book(stage, features, second):
     drift = opening if np.isnan(usual).all() else match(usual[:, :, 0].T)
     above = matches - stage.neutral
     boost = max(0, *(stage.gains * (above - np.maximum(0, drift)))[:2])
-    shortfall = min(1, max(0, 1 - max((matches / stage.neutral)[:2])))
+    shortfall = min(1, max(0, 1 - max(((matches - np.maximum(0, drift)) / stage.neutral)[:2])))
     judged_share = np.mean(~np.isnan(features[second - FIRST_S, 1:, 0]))
     return boost + stage.gains[2] * max(0, above[2]) - stage.penalty * shortfall * judged_share
 

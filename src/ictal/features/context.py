@@ -96,13 +96,20 @@ class Background:
 
     def quantile(self, share: float, chosen: slice | list[int]) -> Series:
         """Return a quantile of the chosen features: (n_chosen, n_channels, n_seconds), NaN with no past."""
+        return self._per_second(self._quantiles(share), chosen)
+
+    def quantile_by_block(self, share: float) -> tuple[Series, list[int]]:
+        """Return every feature's quantile once for each block, and how many of the seconds each block has."""
+        return self._quantiles(share)[:, :, self._own], self._seconds_per_block
+
+    def _quantiles(self, share: float) -> Series:
         if share not in self._answers:
             n_known = (~np.isnan(self._ranked[0])).sum(axis=-1).ravel()
             ranks = np.rint(share * np.maximum(n_known - 1, 0)).astype(np.intp)
             places = np.arange(len(ranks)) * N_BACKGROUND_BLOCKS + ranks
             picked = self._ranked.reshape(len(self._ranked), -1).take(places, axis=1)
             self._answers[share] = picked.reshape(self._ranked.shape[:-1])
-        return self._per_second(self._answers[share], chosen)
+        return self._answers[share]
 
     def _select(self, start_s: int, stop_s: int) -> None:
         first, last = start_s // BLOCK_S, (stop_s - 1) // BLOCK_S

@@ -12,11 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.compiled import kernel
-from ictal.features.context import BLOCK_S, Series, SlidingWindow
+from ictal.features.context import Series, SlidingWindow
 from ictal.models.stage import Stage, StageInput
 
-# A background takes a while to set up, so matches closer than this share one.
-_SHARED_BACKGROUND_S = 300
 # A recording's first half minute has no background. These earlier seconds stand in for it, and before even
 # they are there, it is taken to match this well.
 _OPENING_PAST_S = (-30, -8)
@@ -95,16 +93,14 @@ class PersonalStage(Stage, kind="personal"):
         window = SlidingWindow(self._match(features, places), judged_share > 0, own.start, own.stop)
         # EEG that overshoots the example is no more like it.
         matches = np.minimum(window.mean(-self.smoothing_s[0], after_s), 1)
+        # As far as the past matches a seizure too, the match comes from sleep, a drug or a new electrode.
+        drift = self._match_background(given, places)
+        if np.isnan(drift).any():
+            opening = np.nan_to_num(window.mean(*_OPENING_PAST_S), nan=_UNKNOWN_DRIFT)
+            drift = np.where(np.isnan(drift), opening, drift)
         neutral, is_seizure = self.neutral[:, None], self.gains > 0
-        excess = np.maximum(matches - neutral, 0)
-        # As far as the past matches too, the match comes from sleep, a drug or a new electrode.
-        if runs := _runs(np.flatnonzero((excess[is_seizure] > 0).any(axis=0))):
-            drift = np.nan_to_num(window.mean(*_OPENING_PAST_S), nan=_UNKNOWN_DRIFT)
-            for start, stop in runs:
-                usual = self._match_background(given, given.start_s + start, given.start_s + stop, places)
-                np.copyto(drift[:, start:stop], usual, where=~np.isnan(usual))
-            excess[is_seizure] -= np.maximum(drift[is_seizure], 0)
-        added = self.gains[:, None] * np.maximum(excess, 0)
+        matches[is_seizure] -= np.maximum(drift[is_seizure], 0)
+        added = self.gains[:, None] * np.maximum(matches - neutral, 0)
         shortfall = np.clip(1 - matches / neutral, 0, 1)[is_seizure].min(axis=0)
         # The channels that can't be judged might have shown the seizure.
         penalty = np.float32(self.penalty) * shortfall * judged_share[own]
@@ -118,13 +114,10 @@ class PersonalStage(Stage, kind="personal"):
         )
         return matches
 
-    def _match_background(
-        self, given: StageInput, start_s: int, stop_s: int, places: NDArray[np.intp]
-    ) -> Series:
+    def _match_background(self, given: StageInput, places: NDArray[np.intp]) -> Series:
         """Return each template's match with these seconds' background; NaN where there is none yet."""
-        blocks = np.arange(start_s, stop_s) // BLOCK_S
-        _, firsts, counts = np.unique(blocks, return_index=True, return_counts=True)
-        usual = given.background(start_s, stop_s).quantile(0.5, slice(None)).T[firsts]
+        medians, counts = given.background(given.start_s, given.stop_s).quantile_by_block(0.5)
+        usual = medians.T
         has_past = ~np.isnan(usual[:, places, 0]).all(axis=1)
         return np.repeat(np.where(has_past, self._match(usual, places), np.nan), counts, axis=1)
 
@@ -133,12 +126,6 @@ def find_channels(wanted: Sequence[str], channels: Sequence[str]) -> NDArray[np.
     """Return the index in `channels` of each wanted name, in any case; -1 if it is not there."""
     places = {name.casefold(): index for index, name in enumerate(channels)}
     return np.array([places.get(name.casefold(), -1) for name in wanted], dtype=np.intp)
-
-
-def _runs(seconds: NDArray[np.intp]) -> list[tuple[int, int]]:
-    """Return spans that cover these sorted seconds."""
-    groups = np.split(seconds, np.flatnonzero(np.diff(seconds) > _SHARED_BACKGROUND_S) + 1)
-    return [(int(group[0]), int(group[-1]) + 1) for group in groups if len(group)]
 
 
 @kernel()
