@@ -41,7 +41,8 @@ def test_only_a_rise_that_is_even_over_bands_and_channels_is_vetoed(rise, expect
 
 
 def test_the_veto_is_weaker_with_few_channels_and_stops_at_its_floor():
-    assert veto(2, n_channels=2) == pytest.approx(-1)
+    assert veto(2, n_channels=2) == 0
+    assert veto(2, n_channels=4) == pytest.approx(-1.5)
     assert veto(2, so_far=2.5) == pytest.approx(-1.5)
     assert veto(2, so_far=0.5) == 0
 

@@ -22,8 +22,8 @@ _LEAST_RISE = 0.3
 # After a change of gain the bands lie about 0.15 from their common rise, and in a seizure about 0.55, both
 # plus a tenth of that rise. The veto fades out between these two bounds.
 _EVEN, _UNEVEN, _UNEVENNESS_PER_RISE = 0.25, 0.45, 0.1
-# A seizure may well look the same in two channels, so the veto is weaker with fewer than this.
-_ENOUGH_CHANNELS = 6
+# A seizure may well look the same in two channels, so the veto starts above that many.
+_TOO_FEW_CHANNELS, _ENOUGH_CHANNELS = 2, 6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,7 +50,7 @@ class GainVeto(Stage, kind="gain_veto"):
             penalties[start:stop] = self.penalty * _evenness(
                 given, given.start_s + start, given.start_s + stop
             )
-        return -np.minimum(penalties, np.maximum(so_far - np.float32(self.floor), 0))
+        return np.asarray(-np.minimum(penalties, np.maximum(so_far - np.float32(self.floor), 0)))
 
 
 def _evenness(given: StageInput, start_s: int, stop_s: int) -> Series:
@@ -67,6 +67,6 @@ def _evenness(given: StageInput, start_s: int, stop_s: int) -> Series:
     return np.asarray(
         np.clip((_UNEVEN - unevenness) / (_UNEVEN - _EVEN), 0, 1)
         * np.clip(common - _LEAST_RISE, 0, 1)
-        * np.minimum(n_channels / _ENOUGH_CHANNELS, 1),
+        * np.interp(n_channels, (_TOO_FEW_CHANNELS, _ENOUGH_CHANNELS), (0, 1)),
         dtype=np.float32,
     )

@@ -133,7 +133,7 @@ class Networks(Stage, kind="networks"):
                 by_channel[np.isnan(given.features(start_s, stop_s)[:, :, 0])] = np.nan
                 pooled = pool_channels(by_channel, _N_TOP_CHANNELS, _TOP_SHARE)
                 added[span] = self.scale * (np.minimum(pooled, self.ceiling) - self.offset)
-        return added * np.clip(so_far - np.float32(self.gate), 0, 1)
+        return np.asarray(added * np.clip(so_far - np.float32(self.gate), 0, 1))
 
     def channel_log_odds(self, inputs: Inputs) -> Series:
         """Return the networks' mean log-odds, (n_seconds, n_channels)."""
