@@ -194,7 +194,7 @@ def test_a_long_seizure_has_the_same_bits_in_a_stream_and_on_threads(status_uv, 
 @pytest.mark.parametrize(
     ("first", "later", "side"),
     [
-        (["F7-T7", "T7-P7"], ["F8-T8", "T8-P8"], "left"),
+        (["Fp1-F7", "F7-T7", "T7-P7", "P7-O1"], ["F8-T8", "T8-P8"], "left"),
         (["F8-T8", "T8-P8"], DOUBLE_BANANA, "right"),
         (DOUBLE_BANANA, ["F7-T7", "T7-P7"], "bilateral"),
     ],

@@ -40,6 +40,10 @@ def test_only_a_rise_that_is_even_over_bands_and_channels_is_vetoed(rise, expect
     assert veto(rise) == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_rise_in_a_few_channels_is_not_vetoed_for_lifting_their_mean():
+    assert veto([[1.5]] * 2 + [[0.25]] * 16, n_channels=18) == 0
+
+
 def test_the_veto_is_weaker_with_few_channels_and_stops_at_its_floor():
     assert veto(2, n_channels=2) == 0
     assert veto(2, n_channels=4) == pytest.approx(-1.5)

@@ -64,9 +64,12 @@ def _evenness(given: StageInput, start_s: int, stop_s: int) -> Series:
     common = mean_of_judged(by_second)
     unevenness = mean_of_judged(np.abs(by_second - common[:, None])) - _UNEVENNESS_PER_RISE * common
     n_channels = np.count_nonzero(~np.isnan(rise[0]), axis=0)
+    # A focal seizure lifts the mean of the channels, but not their median.
+    ranked = np.sort(sum(rise) / len(rise), axis=0)
+    median = ranked[(n_channels - 1) // 2, np.arange(len(common))]
     return np.asarray(
         np.clip((_UNEVEN - unevenness) / (_UNEVEN - _EVEN), 0, 1)
-        * np.clip(common - _LEAST_RISE, 0, 1)
+        * np.clip(median - _LEAST_RISE, 0, 1)
         * np.interp(n_channels, (_TOO_FEW_CHANNELS, _ENOUGH_CHANNELS), (0, 1)),
         dtype=np.float32,
     )
