@@ -253,11 +253,12 @@ def leaving_open(decision: Finding, findings: Iterable[Finding]) -> Finding:
 
 
 def link_findings(
-    files: Sequence[Timed], findings: Sequence[Sequence[Finding]]
+    files: Sequence[Timed], findings: Sequence[Sequence[Finding]], merge_s: float = 0
 ) -> list[list[tuple[int, Finding]]]:
     """Return one subject's events, each as its parts: a file's index, and the finding on that file's clock.
 
     `findings` has each file's. Parts that have the same status, and that run across files, are one event.
+    `merge_s` is the detector's, as in `link_seizures`.
     """
     leads_from: dict[tuple[int, str], tuple[int, str]] = {}
     for later, earlier in find_previous(files).items() if any(findings) else ():
@@ -265,7 +266,7 @@ def link_findings(
             before, after = ([one for one in findings[i] if one.status == status] for i in (earlier, later))
             last = max(before, key=lambda one: one.event.end_s)
             first = min(after, key=lambda one: one.event.onset_s)
-            if len(link_seizures([files[earlier], files[later]], [[last.event], [first.event]])) == 1:
+            if len(link_seizures([files[earlier], files[later]], [[last.event], [first.event]], merge_s)) == 1:
                 leads_from[later, first.id] = earlier, last.id
     events: dict[tuple[int, str], list[tuple[int, Finding]]] = defaultdict(list)
     for index, own in enumerate(findings):

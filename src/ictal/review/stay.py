@@ -246,7 +246,8 @@ class OpenStay:
 
     def link(self, findings: Sequence[Sequence[Finding]]) -> list[Item]:
         """Put each recording's findings on the timeline, as one item where they run across recordings."""
-        return [self._item(parts) for parts in link_findings(self.results, findings)]
+        merge_s = min(result.settings.get("merge_s", 0) for result in self.results)
+        return [self._item(parts) for parts in link_findings(self.results, findings, merge_s)]
 
     def is_open(self, item: Item, mode: Mode) -> bool:
         """Tell whether an event waits for a decision, in a recording that can be shown."""
