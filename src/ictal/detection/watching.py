@@ -112,9 +112,13 @@ class _Announcer:
         # A stream's start is corrected as it runs, and an event's two notices must still agree.
         for event in update.started:
             self._onset_clocks.setdefault(event.onset_s, start and start + timedelta(seconds=event.onset_s))
+        changes: dict[Literal["started", "ended"], Sequence[Event]] = {
+            "started": update.started,
+            "ended": update.ended,
+        }
         notices = [
             Notice(change=change, event=event, onset_clock=self._onset_clocks[event.onset_s])
-            for change, events in (("started", update.started), ("ended", update.ended))
+            for change, events in changes.items()
             for event in events
         ]
         # The sort is stable, so an event's start stays ahead of its end.
