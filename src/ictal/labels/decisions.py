@@ -266,7 +266,10 @@ def link_findings(
             before, after = ([one for one in findings[i] if one.status == status] for i in (earlier, later))
             last = max(before, key=lambda one: one.event.end_s)
             first = min(after, key=lambda one: one.event.onset_s)
-            if len(link_seizures([files[earlier], files[later]], [[last.event], [first.event]], merge_s)) == 1:
+            if (
+                len(link_seizures([files[earlier], files[later]], [[last.event], [first.event]], merge_s))
+                == 1
+            ):
                 leads_from[later, first.id] = earlier, last.id
     events: dict[tuple[int, str], list[tuple[int, Finding]]] = defaultdict(list)
     for index, own in enumerate(findings):
