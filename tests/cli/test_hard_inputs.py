@@ -105,7 +105,7 @@ def test_a_signal_does_not_wait_for_the_folds_and_leaves_no_scratch(number, stud
 
     remarks = [line for line in errors.splitlines() if not line.startswith("Compiling")]
     assert (process.returncode, remarks) == (130, ["Interrupted."])
-    assert [path.name for path in tmp_path.iterdir()] == [".ictal-evaluation"]
+    assert [path.name for path in tmp_path.iterdir()] == []
 
 
 def test_a_terminal_that_lacks_a_letter_gets_its_code(study):
@@ -170,16 +170,15 @@ def test_a_header_that_claims_a_huge_size_gets_one_line(call, offset, claim, stu
     assert (result.exit_code, "huge.edf" in line) == (1, True)
 
 
-def test_a_new_detection_names_or_replaces_what_it_makes_stale(study, tmp_path, run_ictal):
+def test_a_new_detection_replaces_what_it_makes_stale(study, tmp_path, run_ictal):
     detect = ("detect", study / "陈/night.edf", "--out", tmp_path, "--threshold")
     run_ictal(*detect, 1, "--export", "csv", "--export", "edf", "--burden", "--report")
     export, index = ((tmp_path / name).read_bytes() for name in ("night_annotations.csv", "index.html"))
     assert run_ictal(*detect, 1).stderr == ""
 
-    first, second = run_ictal(*detect, 0, "--export", "edf").stderr.splitlines()
+    assert run_ictal(*detect, 0, "--export", "edf").stderr == ""
 
-    assert ("--export csv" in first, "--burden" in second) == (True, True)
-    assert (tmp_path / "night_annotations.csv").read_bytes() == export
+    assert (tmp_path / "night_annotations.csv").read_bytes() != export
     assert (tmp_path / "index.html").read_bytes() != index
 
 
@@ -188,4 +187,4 @@ def test_another_programs_index_is_kept(study, tmp_path, run_ictal):
 
     result = run_ictal("detect", study / "陈/night.edf", "--out", tmp_path, "--report", "--threshold", 1)
 
-    assert (result.exit_code, (tmp_path / "index.html").read_text()) == (1, "mine")
+    assert (result.exit_code, (tmp_path / "index.html").read_text()) == (2, "mine")
