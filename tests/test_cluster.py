@@ -197,12 +197,12 @@ def test_commands_write_what_they_write_locally_though_a_worker_dies(
         return contents(Path(out))
 
     @contextmanager
-    def workers_that_lose_one(jobs, address):
+    def workers_that_lose_one(_):
         def kill_after_first_fold(stage, n_done, _):
             if (stage, n_done) == ("Training and testing", 1):
                 cluster.kill_worker()
 
-        yield Workers(jobs=jobs, cluster=address, progress=kill_after_first_fold)
+        yield Workers(progress=kill_after_first_fold)
 
     local = run_all("local", "--jobs", 1)
     monkeypatch.setattr("ictal.cli.evaluate.workers_with_progress", workers_that_lose_one)

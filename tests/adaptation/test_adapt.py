@@ -52,6 +52,16 @@ def test_one_marked_seizure_finds_the_other(night, personal):
     assert onsets(ictal.detect(night, personal, jobs=1)) == [100, 300]
 
 
+def test_no_score_is_lowered_while_candidates_are_undecided(night, personal):
+    undecided = Event(onset_s=200, duration_s=10, kind="ignore", confidence=0.03)
+    cautious = ictal.adapt(marked(night, MARK, undecided))
+
+    general, kept, lowered = (ictal.detect(night, one, jobs=1).scores for one in (None, cautious, personal))
+
+    assert (kept >= general).all()
+    assert (lowered < general).any()
+
+
 def test_a_saved_model_threads_and_a_live_stream_give_the_same_bits(night, personal, tmp_path):
     personal.save(tmp_path / "P01.ictal")
     whole, signal_uv = ictal.detect(night, personal, jobs=1), night.read()

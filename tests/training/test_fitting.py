@@ -15,7 +15,7 @@ from ictal.labels.record import Record
 from ictal.parallel import Workers
 from ictal.recipes.catalogue import get_recipe
 from ictal.recordings.writing import write_edf
-from ictal.training.fitting import inner_folds, fit_detector
+from ictal.training.fitting import fit_detector, inner_folds
 from ictal.training.planning import store_study
 
 RATE_HZ = 100

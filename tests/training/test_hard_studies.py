@@ -198,7 +198,8 @@ def test_long_windows_are_described_a_few_at_a_time_with_the_same_bits(monkeypat
 def test_sampling_many_parts_of_a_long_recording_does_not_hold_its_length_for_each(tmp_path):
     write(tmp_path / "a.edf")
     with extract_features(tmp_path, "kumar2022") as ((stored,), _):
-        parts = [replace(stored, n_seconds=10**6).excerpt(0, 60)] * 40
+        long = ictal.Recording.from_array(np.zeros(10**6), 1, ["EEG"])
+        parts = [replace(stored, source=replace(stored.source, recording=long)).excerpt(0, 60)] * 40
 
         assert (
             peak_bytes(lambda: draw_sample(parts, max_rows=100, first_pass=None, seed=0, n_threads=1)) < 10**7

@@ -104,6 +104,8 @@ def adapt_to_marks(general: Detector, marks: Mapping[Scan, Sequence[Event]]) -> 
         channels=reader.channels,
         slope=general.calibration.slope,
         uses_rhythm_features=general.recipe.uses_rhythm_features,
+        # Only a detector's candidates have a confidence.
+        has_undecided=any(one.confidence for events in marks.values() for one in of_kind(events, "ignore")),
     )
     hashes = {scan.fingerprint for parts, _ in used for scan, _ in parts}
     return Adaptation(

@@ -81,6 +81,7 @@ def fit_personal_stage(
     channels: Sequence[str],
     slope: float,
     uses_rhythm_features: bool,
+    has_undecided: bool = False,
 ) -> PersonalStage:
     """Learn the templates.
 
@@ -92,6 +93,9 @@ def fit_personal_stage(
         That of the model's calibration.
     uses_rhythm_features : bool
         Whether the features are those of `ictal.features.rhythm`.
+    has_undecided : bool
+        Whether the subject has candidates that nobody has decided. They may be seizures of another kind, so
+        EEG then loses nothing for being unlike the examples.
 
     Raises
     ------
@@ -138,7 +142,7 @@ def fit_personal_stage(
         weights=np.ascontiguousarray(weights.reshape(-1, *shape) / scaler.spreads),
         neutral=neutral,
         gains=gains / np.float32(slope),
-        penalty=_PENALTY / slope,
+        penalty=0.0 if has_undecided else _PENALTY / slope,
         smoothing_s=_SMOOTHING_S,
     )
 

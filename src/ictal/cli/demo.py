@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ictal.cli import options
 from ictal.cli.console import say, show_table
 from ictal.cli.detect import show_recordings
-from ictal.events.event import Event
+
+if TYPE_CHECKING:
+    from ictal.events.event import Event
 
 _DURATION_S = 1200
 _NAME = "ictal-simulated.edf"
@@ -28,6 +31,7 @@ def demo(out: Path) -> None:
     from ictal.datasets.study import Study
     from ictal.detection.detect import detect
     from ictal.detection.results import Results
+    from ictal.events.event import Event
     from ictal.outputs.folder import OutputFolder
     from ictal.recordings.writing import write_edf
     from ictal.reports.recording_report import SIMULATED

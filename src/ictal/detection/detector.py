@@ -46,7 +46,7 @@ class Detector(Model):
 
     def __repr__(self) -> str:
         channels = ", ".join(["any scalp montage"] * self.any_scalp + list(self.channels))
-        adapted = ", adapted" if self.personal else ""
+        adapted = f", adapted on {len(self.personal.channels)} channels" if self.personal else ""
         return f"<Detector {self.recipe.name}{adapted}: {channels}; threshold {self.threshold:.3g}>"
 
     @property

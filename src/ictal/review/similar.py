@@ -24,7 +24,12 @@ MODELS_FOLDER = "models"
 
 # A suggestion this close to a detection is of the same event.
 _BESIDE_S = 10
-_KINDS: dict[str, Kind] = {"accepted": "seizure", "rejected": "rejected", "unsure": "ignore"}
+_KINDS: dict[str, Kind] = {
+    "accepted": "seizure",
+    "rejected": "rejected",
+    "unsure": "ignore",
+    "undecided": "ignore",
+}
 
 type _Decisions = dict[str, tuple[Event, ...]]
 
@@ -89,7 +94,7 @@ class Search:
         """Write the model that is adapted to the reviewer's decisions, and return its path."""
         path = model_path(folder / MODELS_FOLDER, stay.subject)
         require_model_path(path)
-        self._adaptation.adapt(self._decisions(stay)).save(path)
+        self._adaptation.adapt(self._decisions(stay, with_undecided=True)).save(path)
         return path
 
     def _rank(self, stay: OpenStay) -> list[Candidate]:
@@ -98,12 +103,12 @@ class Search:
             self._ranked = decisions, self._adaptation.rank(decisions, N_SUGGESTIONS)
         return self._ranked[1]
 
-    def _decisions(self, stay: OpenStay) -> _Decisions:
+    def _decisions(self, stay: OpenStay, *, with_undecided: bool = False) -> _Decisions:
         """Only the reviewer's own count, since the ranking would give another's away."""
         decisions = {
             file.result.name: tuple(
                 replace(finding.event, kind=_KINDS[finding.status])
-                for finding in file.review.own_findings((), self._reviewer)
+                for finding in file.review.own_findings(file.result.events * with_undecided, self._reviewer)
                 if finding.status in _KINDS
             )
             for file in stay.files
