@@ -146,9 +146,14 @@ class Review:
         return {entry.id: entry for entry in self.entries}
 
     def _candidates(self, detected: Iterable[Event]) -> list[Event]:
-        """Return the present detections, and what any reviewer was offered besides, so all judge the same."""
+        """Return the present detections, and earlier ones that any reviewer decided, so all judge the same.
+
+        A suggestion follows from one reviewer's decisions, and would give them away to the others.
+        """
         candidates = list(detected)
         for finding in (finding for own in self._decided.values() for finding in own):
+            if finding.is_suggested:
+                continue
             if finding.detected and not any(overlap_s(finding.detected, one) > 0 for one in candidates):
                 candidates.append(finding.detected)
         return candidates

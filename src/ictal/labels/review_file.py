@@ -43,6 +43,8 @@ class Finding:
         With the reviewer's edges and type.
     detected : Event or None
         The candidate as it was offered. None for an added event.
+    is_suggested : bool
+        Whether it came from one reviewer's search for similar events, and not from the detector.
     leaves_open : tuple of (float, float)
         The other candidates that the event touched when it was decided. It is no answer to them.
     entries : tuple of str
@@ -59,6 +61,7 @@ class Finding:
     detected: Event | None
     reviewer: str = ""
     time: str = ""
+    is_suggested: bool = False
     leaves_open: tuple[Span, ...] = ()
     entries: tuple[str, ...] = ()
     opinions: tuple[Finding, ...] = ()
@@ -200,6 +203,7 @@ def _format_value(entry: Entry) -> dict[str, object]:
         "duration_s": finding.event.duration_s,
         "label": finding.event.label,
         "detected": finding.detected and {name: getattr(finding.detected, name) for name in _DETECTED_FIELDS},
+        "suggested": finding.is_suggested,
         "leaves_open": finding.leaves_open,
     }
 
@@ -242,6 +246,7 @@ def _parse_finding(fields: Mapping[str, Any]) -> Finding:
         detected=detected,
         reviewer=fields["reviewer"],
         time=fields["time"],
+        is_suggested=bool(fields.get("suggested")),
         leaves_open=tuple((start_s, stop_s) for start_s, stop_s in fields.get("leaves_open", ())),
         entries=(fields["entry"],),
     )

@@ -123,7 +123,7 @@ def _offer(event: Event, findings: list[Finding]) -> list[Finding]:
     waiting = [
         one for one in findings if one.status == "undecided" and overlap_s(one.event, event) > -_BESIDE_S
     ]
-    suggestion = as_candidate(event)
+    suggestion = replace(as_candidate(event), is_suggested=True)
     # A decision whose edges were moved away keeps the id of the place where it was found.
     return waiting or [suggestion] * all(one.id != suggestion.id for one in findings)
 
