@@ -112,6 +112,11 @@ def test_a_wrong_record_count_gives_the_records_that_are_there(make_edf, stored,
     assert_microvolts(recording.read(), stored.ravel() / 10)
 
 
+def test_a_half_copied_file_says_how_much_is_there_and_what_to_do(make_edf, stored):
+    with pytest.warns(IctalWarning, match=r"That is 6 s of 1 min 30 s\. Copy or export it again"):
+        ictal.read(make_edf([{"stored": stored}], n_records=90))
+
+
 def test_a_cut_last_record_is_dropped(make_edf, stored):
     path = make_edf([{"stored": stored}])
     path.write_bytes(path.read_bytes()[:-1])

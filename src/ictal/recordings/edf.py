@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.errors import ChannelError, RecordingError
+from ictal.events.clock import format_length
 from ictal.recordings.edf_header import ANONYMOUS_DATE, Header, IncompleteFileError, Signal, decode_text
 from ictal.recordings.recording import Annotation, Recording
 from ictal.recordings.storage import Run, open_file, stored_pieces
@@ -80,6 +81,11 @@ class EdfRecording(Recording):
         if claimed != self._n_records:
             causes.append(f"its header gives the record count as {'unknown' if claimed is None else claimed}")
         outcome = f"Reading the {self._n_records} whole records that it has."
+        if claimed is not None and claimed > self._n_records:
+            here, whole = (
+                format_length(float(n * self._header.record_s)) for n in (self._n_records, claimed)
+            )
+            outcome += f" That is {here} of {whole}. Copy or export it again."
         return f"{self.name}: {' and '.join(causes)}. {outcome}" if causes else None
 
     def annotations(self) -> list[Annotation]:
