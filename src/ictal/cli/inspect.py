@@ -134,10 +134,11 @@ def _summary(overviews: Sequence[Overview]) -> str:
     seizures = [event for overview in overviews for _, event in overview.seizures or ()]
     hours = sum(overview.recording.duration_s for overview in overviews if overview.recording) / 3600
     subjects = {record.subject for overview in overviews for record in overview.records}
-    parts = [
-        f"{count(len(overviews), 'file')}, {hours:.1f} h, {count(len(subjects), 'subject')}, "
-        f"{count(len(seizures), 'seizure')} ({_seconds(event.duration_s for event in seizures)})."
-    ]
+    tally = "seizures unknown"
+    if any(overview.seizures is not None for overview in overviews):
+        tally = f"{count(len(seizures), 'seizure')} ({_seconds(event.duration_s for event in seizures)})"
+        tally += " in the labelled files" * any(overview.seizures is None for overview in overviews)
+    parts = [f"{count(len(overviews), 'file')}, {hours:.1f} h, {count(len(subjects), 'subject')}, {tally}."]
     if n_unlabelled := sum(overview.seizures is None and not overview.error for overview in overviews):
         parts.append(f"{n_unlabelled} unlabelled, which training and scoring leave out.")
     if n_bad := sum(overview.error is not None for overview in overviews):
