@@ -6,6 +6,7 @@ import sys
 import warnings
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +19,7 @@ from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results
 from ictal.errors import IctalWarning, LabelError, SubjectError
 from ictal.labels.record import Record
+from ictal.reports.index import render_index
 
 pytestmark = pytest.mark.filterwarnings("ignore::ictal.errors.IctalWarning")
 
@@ -384,3 +386,63 @@ def test_a_recording_that_neither_a_detector_nor_a_person_judged_is_not_seizure_
 
     assert made.days.seizures.isna().tolist() == [True]
     assert "not marked as reviewed" in made.notices[0]
+
+
+def judged_with(folder, make_edf, ways):
+    """Return results with a file for each (subject, model, threshold)."""
+    results = []
+    for day, (subject, model, threshold) in enumerate(ways):
+        name, start = f"{subject}/{day}.edf", ORIGIN + timedelta(day)
+        result = result_of(make_edf(folder / name, 100, start, labels=("EEG",)), name, start, 100, [])
+        results.append(replace(result, threshold=threshold, settings=result.settings | {"model": model}))
+    return Results(results)
+
+
+def test_a_model_for_each_subject_is_stated_and_is_no_warning(tmp_path, make_edf):
+    found = judged_with(tmp_path, make_edf, [("Ann", "a", 0.1), ("Ann", "a", 0.1), ("Bob", "b", 0.2)])
+
+    assert ictal.diary(found, out=tmp_path / "diary").notices == []
+    for page in ((tmp_path / "diary/index.html").read_text(), render_index(found, Path())):
+        assert "Each subject was judged with a separate model" in page
+        assert "may not compare" not in page
+
+
+@pytest.mark.parametrize(
+    ("ways", "expected"),
+    [
+        ([("Ann", "a", 0.1), ("Bob", "a", 0.2)], "X1 at threshold 0.2; X2 at threshold 0.1."),
+        (
+            [("Ann", "a", 0.1), ("Bob", "a", 0.1), ("Bob", "b", 0.2)],
+            "X1 with model 1 at threshold 0.2; X1, X2 with model 2 at threshold 0.1.",
+        ),
+    ],
+)
+def test_any_other_mix_warns_and_names_the_subjects_by_their_codes(tmp_path, make_edf, ways, expected):
+    codes = pd.DataFrame({"subject": ["Ann", "Bob"], "code": ["X2", "X1"]})
+
+    (notice,) = ictal.diary(judged_with(tmp_path, make_edf, ways), groups=codes).notices
+
+    assert notice.endswith(f"may not compare: {expected}")
+
+
+def test_a_burdens_interval_stays_within_what_is_possible(tmp_path, make_edf):
+    results = []
+    for subject, stop_s in zip("ABCD", (5, 90, 5, 60), strict=True):
+        path = make_edf(tmp_path / subject / "a.edf", 100, ORIGIN, labels=("EEG",))
+        results.append(result_of(path, f"{subject}/a.edf", ORIGIN, 100, [(0, stop_s)]))
+    arms = pd.DataFrame({"subject": list("ABCD"), "group": list("xxyy")})
+
+    row = ictal.diary(Results(results), groups=arms).groups.query("measure == 'burden'").iloc[1]
+
+    assert [row.low, row.high, row.difference_low, row.difference_high] == [0, 1, -1, 1]
+
+
+def test_a_studys_unreadable_file_is_named_once(tmp_path, make_edf):
+    good = make_edf(tmp_path / "P1/day1/eeg.edf", 100, ORIGIN, labels=("EEG",))
+    good.with_name("eeg_events.tsv").write_text("onset\tduration\teventType\n10\t20\tsz\n")
+    (tmp_path / "P1/day2").mkdir()
+    (tmp_path / "P1/day2/eeg.edf").write_bytes(good.read_bytes()[:200])
+
+    (notice,) = ictal.diary(ictal.read_study(tmp_path)).notices
+
+    assert notice.startswith("Not counted: P1/day2/eeg.edf ends inside its header.")

@@ -162,6 +162,33 @@ def test_a_renamed_recording_is_counted_once(run_ictal, tmp_path):
     assert not list(out.glob("P1/night*"))
 
 
+@pytest.mark.filterwarnings("ignore::ictal.errors.IctalWarning")
+@pytest.mark.parametrize(
+    "remove", [Path.unlink, lambda path: shutil.rmtree(path.parent)], ids=["file", "folder"]
+)
+def test_a_failed_file_that_was_removed_is_gone_and_then_dropped(run_ictal, emu, tmp_path, remove):
+    bad, out = night(emu / "P02/day3/eeg.edf"), tmp_path / "found"
+    bad.write_bytes(bad.read_bytes()[:200])
+    assert run_ictal("detect", emu, "--out", out, "--report").exit_code == 1
+    remove(bad)
+
+    ictal.detect(night(tmp_path / "elsewhere/P03/eeg.edf", seed=6).parents[1], out=out)
+    (notice,) = ictal.diary(out).notices
+    assert notice.startswith("Not counted: P02/day3/eeg.edf failed, and is now gone.")
+
+    assert run_ictal("detect", emu, "--out", out).exit_code == 0
+    assert ictal.diary(out).notices == []
+    assert "day3" not in (out / "index.html").read_text()
+
+
+def test_a_report_says_that_its_seizure_goes_on_from_the_file_before(emu, tmp_path):
+    ictal.detect(emu / "P01", out=tmp_path / "found", report=True)
+
+    first, second = ((tmp_path / f"found/day{day}/eeg_report.html").read_text() for day in (1, 2))
+    assert "goes on from the file before, day1/eeg.edf" in second
+    assert "goes on from" not in first
+
+
 def test_files_that_fail_or_are_cut_short_are_recorded_with_the_cause(tmp_path):
     path = night(tmp_path / "P1/half.edf")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

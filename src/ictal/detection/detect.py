@@ -116,6 +116,8 @@ def detect(
     study = _open_study(recording, reading)
     tasks = list(_plan(study, choose_detectors(detector, study), threshold, channels, reading.get("unit")))
     workers = Workers(jobs=jobs, cluster=cluster, progress=progress)
+    if writer:
+        writer.drop_gone_failures([path for path in _paths_in(recording) if path.is_dir()])
     n_left, by_subject = Counter(task.result.subject for task in tasks), defaultdict(list)
     for result in _run_and_save(tasks, workers, writer) if writer else _run(tasks, workers):
         report_failures(filter(None, [result.error]))
@@ -132,15 +134,16 @@ def _is_one_recording(data: Data) -> bool:
     return isinstance(data, Recording | np.ndarray) or hasattr(data, "first_samp")
 
 
+def _paths_in(data: Data) -> list[Path]:
+    given = data if isinstance(data, list | tuple) else [data]
+    return [Path(one) for one in given if isinstance(one, str | os.PathLike)]
+
+
 def _open_study(data: Data, reading: StudyOptions) -> Study:
     study = open_study(data, with_labels=reading.get("labels") is not None, **reading)
     if study.label_problems:
         raise LabelError("\n".join(study.label_problems))
-    folders = [
-        Path(one)
-        for one in (data if isinstance(data, list | tuple) else [data])
-        if isinstance(one, str | os.PathLike)
-    ]
+    folders = _paths_in(data)
     # One folder has just been searched, and a second search of a large study is slow.
     for folder in folders if len(folders) > 1 or not (study.records or study.unreadable) else ():
         if folder.is_dir() and not find_recordings(folder):

@@ -2,8 +2,8 @@
 
 import json
 import zipfile
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
@@ -28,6 +28,8 @@ from ictal.scoring.burden import not_judged
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MAX_LISTED = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -87,12 +89,6 @@ class Result(Receipt):
     def top_confidence(self) -> float:
         """The confidence of the most confident event, or 0 if there is none."""
         return max((event.confidence or 0 for event in self.events), default=0)
-
-    @property
-    def method(self) -> str:
-        """The threshold, and the start of the model's hash."""
-        model = f" of model {self.settings['model'][:6]}" if "model" in self.settings else ""
-        return f"threshold {self.threshold:.3g}{model}"
 
     @property
     def lost_channels(self) -> tuple[str, ...]:
@@ -179,16 +175,38 @@ class Results(Mapping[str, Chronology[Result]]):
             if subject in self._doubts:
                 raise SubjectError(f"{self._doubts[subject]} Detect again, which is quick. {ADVICE}")
 
-    def describe_mixed_settings(self) -> str:
-        """Return a sentence if several models or thresholds made these results, else nothing."""
-        counts = Counter(result.method for result in self.results if "model" in result.settings)
-        listed = "; ".join(f"{n} with {method}" for method, n in counts.most_common(5)) + "; …" * (
-            len(counts) > 5
+    def describe_own_models(self) -> str:
+        """Return a sentence if several subjects were each judged in one way, by a model that none shares."""
+        ways = {(subject, *way) for way, subjects in self._subjects_by_way().items() for subject in subjects}
+        subjects, models = ({way[at] for way in ways} for at in (0, 1))
+        is_own = len(ways) == len(subjects) == len(models) > 1
+        return "Each subject was judged with a separate model, at one threshold throughout." * is_own
+
+    def describe_mixed_settings(self, shown: Callable[[str], str] = str) -> str:
+        """Return a warning if models or thresholds are mixed in any other way. `shown` names a subject."""
+        ways = self._subjects_by_way()
+        if len(ways) < 2 or self.describe_own_models():
+            return ""
+        numbers: dict[str, int] = {}
+        has_several = len({model for model, _ in ways}) > 1
+        phrases = []
+        for names, (model, threshold) in sorted((sorted(map(shown, own)), way) for way, own in ways.items()):
+            more = f" and {len(names) - _MAX_LISTED} more" * (len(names) > _MAX_LISTED)
+            which = f" with model {numbers.setdefault(model, len(numbers) + 1)}" * has_several
+            phrases.append(f"{', '.join(names[:_MAX_LISTED])}{more}{which} at threshold {threshold}")
+        listed = "; ".join(phrases[:_MAX_LISTED]) + "; …" * (len(phrases) > _MAX_LISTED)
+        return (
+            f"The recordings were judged in {len(ways)} different ways, so their counts may not compare: "
+            f"{listed}."
         )
-        sentence = (
-            f"The recordings were judged in {len(counts)} different ways, so their counts may not compare"
-        )
-        return f"{sentence}: {listed}." if len(counts) > 1 else ""
+
+    def _subjects_by_way(self) -> dict[tuple[str, str], set[str]]:
+        """Return who was judged with each model and threshold."""
+        ways = defaultdict(set)
+        for result in (one for timeline in self.timelines for one in timeline.records):
+            if "model" in result.settings:
+                ways[result.settings["model"], f"{result.threshold:.3g}"].add(result.subject)
+        return ways
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each seizure, also for one that runs across files.
@@ -214,7 +232,9 @@ class Results(Mapping[str, Chronology[Result]]):
         from ictal.detection.saving import ResultsWriter
 
         writer = ResultsWriter(Path(folder), scores=scores, report=report, exports=exports, burden=burden)
-        for result in (*self.results, *self.failed):
+        # In order of time, since a report tells of the file before.
+        in_order = sorted(self.results, key=lambda one: one.start.isoformat() if one.start else "")
+        for result in (*in_order, *self.failed):
             loose = result if result.error else replace(result, unsaved=result.detection, was_resumed=False)
             writer.save(writer.place(loose))
         writer.finish()
@@ -226,12 +246,7 @@ class Results(Mapping[str, Chronology[Result]]):
             raise OptionError(f"{folder} is not a folder. Give the one that was the --out of `ictal detect`.")
         root, subjects = Path(folder), PathSubjects()
         receipts = find_receipts(root, with_failed=True)
-        # A file that failed, and has since been taken out of its folder, is no longer part of the study.
-        results = [
-            load_result(one)
-            for one in receipts
-            if not (one.error and one.is_missing and one.recording.parent.is_dir())
-        ]
+        results = [load_result(one) for one in receipts]
         results = [one if one.name else _with_subject(one, root, subjects) for one in results]
         # The same recording may have been saved twice, once by its own folder and once by the study's.
         latest: dict[object, Result] = {}
@@ -260,6 +275,9 @@ def output_stem(record: Record | Result) -> Path:
 def load_result(receipt: Receipt) -> Result:
     """Return a saved result. One whose recording has changed since has an `error` in place of its events."""
     result = Result(**vars(receipt))
+    if receipt.error and receipt.is_missing:
+        error = f"{receipt.recording} failed, and is now gone. Run `ictal detect` on the study to drop it."
+        return replace(result, error=error)
     if receipt.error:
         return result
     if receipt.has_changed():

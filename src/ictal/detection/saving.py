@@ -12,6 +12,7 @@ from ictal.detection.exports import EXPORT_KINDS, export_events, export_name
 from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results, output_stem, store_detection
 from ictal.errors import IctalWarning
+from ictal.events.continuity import follows, link_seizures
 from ictal.files import replacing, write_text
 from ictal.labels.szcore import format_events
 from ictal.outputs.folder import OutputFolder, file_name, require_writable
@@ -46,6 +47,7 @@ class ResultsWriter:
     exports: Sequence[str] = ()
     burden: bool = False
     _placed: dict[str, Result] = field(default_factory=dict)
+    _saved: dict[str, list[Result]] = field(default_factory=dict)
     _has_changed: bool = False
 
     def __post_init__(self) -> None:
@@ -111,8 +113,20 @@ class ResultsWriter:
         if wants_report and not folder.owns(report_name):
             from ictal.reports.recording_report import render_report
 
-            folder.write(report_name, render_report(result))
-        return replace(result, unsaved=None)
+            folder.write(report_name, render_report(result, goes_on_from=self._find_lead_in(result)))
+        saved = replace(result, unsaved=None)
+        self._saved.setdefault(result.subject, []).append(saved)
+        return saved
+
+    def drop_gone_failures(self, folders: Sequence[Path]) -> None:
+        """Forget the files that failed in these folders of recordings, and have since been taken out."""
+        if self.is_one_file:
+            return
+        roots = {root for folder in folders for root in (folder.absolute(), folder.resolve())}
+        for receipt in self._gone:
+            if receipt.error and not roots.isdisjoint(receipt.recording.parents):
+                private_path(receipt.stem, ".json").unlink(missing_ok=True)
+                self._has_changed = True
 
     def finish(self) -> None:
         """Bring the index and the burden tables up to date. Both cover everything in the folder."""
@@ -175,23 +189,35 @@ class ResultsWriter:
                 message = f"{folder.path / name} is kept as it is, and may not match this detection."
                 warnings.warn(message, IctalWarning, stacklevel=2)
 
+    def _find_lead_in(self, result: Result) -> str:
+        """Return the name of the file before, if a seizure runs from it into this one."""
+        before = [one for one in self._saved.get(result.subject, ()) if follows(one, result)]
+        for timeline in Results([*before, result]).timelines:
+            files = timeline.records
+            for parts in link_seizures(files, [one.events for one in files], timeline.merge_s):
+                if len(parts) > 1 and files[parts[-1].file].stem == result.stem:
+                    return files[parts[-2].file].name
+        return ""
+
     @cached_property
-    def _missing(self) -> list[Receipt]:
-        """The earlier results whose recordings are gone."""
-        return [] if self.is_one_file else [one for one in find_receipts(self.folder) if one.is_missing]
+    def _gone(self) -> list[Receipt]:
+        """The earlier results and failures whose recordings are gone."""
+        receipts = [] if self.is_one_file else find_receipts(self.folder, with_failed=True)
+        return [one for one in receipts if one.is_missing]
 
     def _find_renamed(self, result: Result) -> Receipt | None:
         """Return the earlier result of this very recording, if it had another name then."""
-        for earlier in self._missing:
+        for earlier in self._gone:
             is_same = all(
                 earlier.settings.get(key) == result.settings.get(key) for key in ("fingerprint", "channels")
             )
             if (
                 is_same
+                and not earlier.error
                 and earlier.start in (None, result.start)
                 and str(earlier.stem.absolute()).casefold() not in self._placed
             ):
-                self._missing.remove(earlier)
+                self._gone.remove(earlier)
                 return earlier
         return None
 

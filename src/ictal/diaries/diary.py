@@ -95,16 +95,18 @@ def diary(
             )
         data = Results.load(data)
     if isinstance(data, Results):
-        seen, remarks = observe_results(data), [data.describe_mixed_settings()]
+        codes = {key: row.code for key, row in (enrolled or {}).items()}
+        seen, method = observe_results(data), data.describe_own_models()
+        mixed = data.describe_mixed_settings(lambda name: codes.get(subject_key(name)) or name)
     else:
         study = read_study(data, **reading)
-        seen, remarks = observe_study(study) if study.labelled else Observations(), []
+        seen, method, mixed = observe_study(study) if study.labelled else Observations(), "", ""
     if not seen.by_subject:
         raise LabelError(
             "There are neither results nor labels here. Give the folder that was the --out of "
             "`ictal detect`, or recordings and a sheet with --labels (labels= in Python)."
         )
-    made = Diary(seen, enrolled, schedule, cluster_hours, [remark for remark in remarks if remark])
+    made = Diary(seen, enrolled, schedule, cluster_hours, [mixed] * bool(mixed), method=method)
     if out is not None:
         made.save(out)
     for notice in made.notices:
@@ -128,6 +130,8 @@ class Diary:
         The tables of the files of these names.
     notices : list of str
         What the counts leave out, or could not place.
+    method : str
+        A sentence that says so if each subject had a separate model, else empty.
     """
 
     def __init__(
@@ -137,9 +141,11 @@ class Diary:
         lights: Lights | None,
         cluster_hours: float,
         remarks: Sequence[str],
+        *,
+        method: str,
     ) -> None:
         sheet = enrolled or {}
-        self.lights, self.cluster_hours = lights, cluster_hours
+        self.lights, self.cluster_hours, self.method = lights, cluster_hours, method
         self.group_names = list(dict.fromkeys(row.group for row in sheet.values() if row.group))
         rows = _enrol(list(seen.by_subject), sheet)
         courses = (Course(row, _encode(seen.by_subject[row.subject], row), lights) for row in rows)
@@ -302,6 +308,7 @@ def _compare(subjects: Sequence[Row], groups: Sequence[str], measure: str) -> It
         group: [row[measure] for row in subjects if row["group"] == group and row[measure] is not None]
         for group in groups
     }
+    most = 1 if measure == "burden" else math.inf
     for group, values in samples.items():
         row = dict.fromkeys(_COLUMNS["groups"].split()) | {
             "measure": measure,
@@ -311,11 +318,14 @@ def _compare(subjects: Sequence[Row], groups: Sequence[str], measure: str) -> It
         if values:
             row["mean"] = mean = fmean(values)
             if (margin := _margin(values)) is not None:
-                row |= {"low": max(0, mean - margin), "high": mean + margin}
+                row |= {"low": max(0, mean - margin), "high": min(most, mean + margin)}
         if values and group != groups[0] and (first := samples[groups[0]]):
             row |= {"versus": groups[0], "difference": (difference := mean - fmean(first))}
             if (margin := _margin(values, first)) is not None:
-                row |= {"difference_low": difference - margin, "difference_high": difference + margin}
+                row |= {
+                    "difference_low": max(-most, difference - margin),
+                    "difference_high": min(most, difference + margin),
+                }
         yield row
 
 

@@ -47,7 +47,8 @@ def render_diary(diary: Diary) -> dict[str, str]:
     is_open = any(row["undecided"] for row in subjects)
     blocks: list[Block] = [
         Paragraph(describe_review(subjects), is_notice=is_open),
-        Notices("What the counts leave out", diary.notices),
+        *[Paragraph(diary.method)] * bool(diary.method),
+        Notices("Read the counts with care", diary.notices),
     ]
     dated = [course for course in diary.courses if course.dated]
     blocks += [Heading("Seizures by day")] * bool(dated)
@@ -56,7 +57,9 @@ def render_diary(diary: Diary) -> dict[str, str]:
             svg = draw_raster(courses, slice(first, first + _SUBJECTS_PER_RASTER))
             blocks.append(
                 figure(
-                    "raster", svg, "Each tick is a seizure. White time was not judged, and may hold seizures."
+                    "raster",
+                    svg,
+                    "Ticks mark seizures; close ones merge. White time was not judged and may hold seizures.",
                 )
             )
 
@@ -115,7 +118,7 @@ def describe_review(subjects: Sequence[Row]) -> str:
         f"Seizures: {accepted if hours else 'n/a'}, none undecided"
         + f"; {rejected} rejected events are left out" * bool(rejected)
     )
-    return f"{text}. People have read {format_figure(hours_read)} of those hours in full."
+    return f"{text}. Hours that people have read in full: {format_figure(hours_read)}."
 
 
 def _compare_groups(rows: Sequence[Row], *, is_open: bool) -> Iterator[Block]:

@@ -12,7 +12,7 @@ from ictal.events.spans import Span, cut, merge, spans_of
 from ictal.labels.decisions import Review
 from ictal.labels.record import Record
 from ictal.labels.review_folder import read_reviews
-from ictal.reports.index import describe_failures, find_cautions
+from ictal.reports.index import describe_cause, find_cautions
 
 ACCEPTED = "accepted"
 
@@ -73,8 +73,10 @@ def observe_results(found: Results) -> Observations:
     for result in records:
         seen.by_subject[result.subject].append(_observe_result(result, reviews.get(result) or Review()))
     has_racks = any(result.settings.get("separate_channels") for result in records)
-    for result, line in zip(found.failed, describe_failures(found.failed), strict=True):
-        failed = Observation(name=result.name, start=result.start, failure=line.removeprefix(result.name))
+    for result in found.failed:
+        failed = Observation(
+            name=result.name, start=result.start, failure=describe_cause(result.recording, result.error)
+        )
         is_shared = has_racks and result.subject not in found
         (seen.unassigned if is_shared else seen.by_subject[result.subject]).append(failed)
     return seen
@@ -114,7 +116,7 @@ def observe_study(study: Study) -> Observations:
         seen.by_subject[subject] += map(_observe_record, timeline.records)
     for file in study.unreadable:
         is_shared = file.subject not in study and any(record.channels for record in study.records)
-        failed = Observation(name=file.name, failure=f": {file.error}")
+        failed = Observation(name=file.name, failure=describe_cause(file.path, file.error))
         (seen.unassigned if is_shared else seen.by_subject[file.subject]).append(failed)
     return seen
 
@@ -123,7 +125,8 @@ def _observe_record(record: Record) -> Observation:
     recording = record.recording
     blank = Observation(name=record.name, start=record.start, duration_s=record.duration_s)
     if not record.is_labelled:
-        return replace(blank, failure=f": {record.label_error}" if record.label_error else " has no labels.")
+        error = record.label_error
+        return replace(blank, failure=describe_cause(record.path, error) if error else " has no labels.")
     seizures: Iterable[Event] = of_kind(record.events, "seizure")
     return replace(
         blank,

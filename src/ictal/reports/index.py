@@ -45,13 +45,14 @@ def _burden(result: Result) -> float:
 
 def describe_failures(failed: Iterable[Result]) -> list[str]:
     """Return a line for each recording that has no result, with the cause."""
-    lines = []
-    for result in failed:
-        # A message opens with the file's whole path, which says more about this computer than a page should.
-        path, found, cause = result.error.partition(result.recording.name)
-        is_path = found and (not path or path.endswith(("/", os.sep)))
-        lines.append(result.name + (cause if is_path else f": {result.error}"))
-    return lines
+    return [result.name + describe_cause(result.recording, result.error) for result in failed]
+
+
+def describe_cause(path: Path, error: str) -> str:
+    """Return a file's error as the rest of a sentence that starts with the file's name."""
+    # A message opens with the file's whole path, which says more about this computer than a page should.
+    folder, found, cause = error.partition(path.name)
+    return cause if found and (not folder or folder.endswith(("/", os.sep))) else f": {error}"
 
 
 def find_cautions(result: Result, *, least_judged: float = _MOSTLY) -> list[str]:
@@ -76,12 +77,13 @@ def describe_cautions(files: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
 
 def render_index(found: Results, folder: Path) -> str:
     """Return the page that ranks the subjects of `folder`, and each one's recordings."""
-    mixed = found.describe_mixed_settings()
+    mixed, own_models = found.describe_mixed_settings(), found.describe_own_models()
     doubts = dict.fromkeys(result.doubt for timeline in found.timelines for result in timeline.records)
     blocks: list[Block] = [
         Notices("Not judged, so seizures are not ruled out", describe_failures(found.failed)),
         Notices("Read with care", describe_cautions((one.name, find_cautions(one)) for one in found.results)),
         *(Paragraph(notice, is_notice=True) for notice in (mixed, *doubts) if notice),
+        *[Paragraph(own_models)] * bool(own_models),
         Paragraph(f"Subjects and recordings are ranked by their most confident event. {UNREVIEWED}"),
     ]
     timelines = sorted(found.timelines, key=lambda timeline: min(map(_rank, timeline.records)))
@@ -105,7 +107,10 @@ def render_index(found: Results, folder: Path) -> str:
                 f"{confidence:.2f}" if seizures else "",
             )
         )
-        rows = [_row(result, folder, is_mixed=bool(mixed)) for result in sorted(timeline.records, key=_rank)]
+        rows = [
+            _row(result, folder, is_mixed=bool(mixed or own_models))
+            for result in sorted(timeline.records, key=_rank)
+        ]
         sections += [
             Heading(subject, f"subject-{number}"),
             Table(("Recording", *SUMMARY_COLUMNS, "Remarks"), rows),
@@ -129,5 +134,6 @@ def _row(result: Result, folder: Path, *, is_mixed: bool) -> Sequence[object]:
     link = Link(name, quote(os.fsencode(report.relative_to(folder).as_posix())))
     remarks = [*result.describe_unjudged(), *(note.rstrip(".") for note in result.notes)]
     remarks += ["a seizure over 5 min"] * any(event.prolonged for event in result.events)
-    remarks += ["in the model's training set"] * result.was_trained_on + [result.method] * is_mixed
+    remarks += ["in the model's training set"] * result.was_trained_on
+    remarks += [f"threshold {result.threshold:.3g}"] if is_mixed else []
     return link if report.exists() else name, *summarise(result), "; ".join(remarks)

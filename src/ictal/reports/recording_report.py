@@ -64,8 +64,11 @@ def write_report(
     write_text(Path(path), render_report(result.holding(detection)))
 
 
-def render_report(result: Result) -> str:
-    """Return the page of `write_report`, for one of a study's results."""
+def render_report(result: Result, *, goes_on_from: str = "") -> str:
+    """Return the page of `write_report`, for one of a study's results.
+
+    `goes_on_from` names the file from which a seizure runs into this one.
+    """
     recording, detection = result.open(), result.detection
     montage = next(iter(display_montages(recording, detection.channels).values()))
     n_pages = math.ceil(HEIGHT_BUDGET_PX / page_height_px(montage))
@@ -76,6 +79,12 @@ def render_report(result: Result) -> str:
         [*find_cautions(result), *(f"{phrase}." for phrase in result.describe_unjudged())]
     )
     blocks: list[Block] = [Paragraph(line[0].upper() + line[1:], is_notice=True) for line in cautions]
+    if goes_on_from:
+        note = (
+            f"A seizure goes on from the file before, {goes_on_from}, and counts once, where it begins. "
+            "Its start, duration and side on this page are only those of the part in this file."
+        )
+        blocks.append(Paragraph(note, is_notice=True))
     judged = [name for name in result.channels if result.judged_s and name not in result.lost_channels]
     start = format_moment(recording.start or recording.start_time, 0) or "unknown"
     blocks += [
