@@ -62,8 +62,8 @@ def test_the_index_opens_with_every_file_that_says_less_than_it_seems_to(found):
         "P4/half.edf: its last data record is cut",
         "P7/one.edf: only 1 of 18 channels judged (Fp1-F7)",
         "P8/flat.edf: nothing could be judged (flat)",
-        "1 with threshold 0.9",
-        "1 with threshold 0.8",
+        "P2 at threshold 0.9",
+        "P1 at threshold 0.8",
     ):
         assert words in top
     assert str(found.parent) not in top
