@@ -96,6 +96,18 @@ class Tab:
         self.page.mouse.up()
         self.press()
 
+    @property
+    def timeline_labels(self):
+        """What is written along the timeline, from left to right."""
+        return self.page.evaluate(
+            """async () => {
+              const { timelineLabels } = await import("./static/clock.js");
+              const { view } = await import("./static/state.js");
+              const { firstDay, labels } = timelineLabels(view.state.stay, view.zoom, 800);
+              return [firstDay, ...labels.sort((a, b) => a.x - b.x).map(({ text }) => text)];
+            }"""
+        )
+
     def click_timeline(self, share):
         width = self["trends"].bounding_box()["width"]
         self["trends"].click(position={"x": 104 + share * (width - 164), "y": 30})
@@ -372,6 +384,9 @@ def test_a_stay_is_one_timeline_across_midnight_and_a_seizure_across_files_is_on
     assert tab.selected == ("4 Mar 23:59:55", "undecided")
 
     tab.press("a", "Shift+X")
+    expect(tab.page.locator("#recording option")).to_have_text(
+        ["P1/a.edf (all decided)", "P1/b.edf (all decided)", "P1/c.edf (no events)"]
+    )
     assert ward.labels() == {"P1/a": [("seizure", 115, 120)], "P1/b": [("seizure", 0, 3)]}
     (row,) = csv.DictReader((ward.out / "reviewed.csv").read_text("utf-8-sig").splitlines())
     assert [row[name] for name in ("subject", "start", "duration_s", "reviewer")] == [
@@ -389,6 +404,18 @@ def test_a_stay_is_one_timeline_across_midnight_and_a_seizure_across_files_is_on
     expect(tab["span"]).to_contain_text("25.1 h")
     tab.press(*"]" * 10)
     expect(tab["span"]).to_have_text("10 s")
+
+
+def test_the_timeline_keeps_its_dates_beside_an_undated_file_and_after_a_long_gap(ward, open_tab):
+    names = {"P1/a": -14 * 3600, "P1/b": -60, "P1/c": 57 * 3600, "P1/undated": None}
+    for name, at_s in names.items():
+        ward.record(name, at_s=at_s)
+    ward.detect(dict.fromkeys(names, ()))
+    tab = open_tab()
+
+    hours = [f"{hour}:00" for hour in range(10, 24, 2)]
+    assert tab.timeline_labels == ["4 Mar", *hours, "5 Mar", "7 Mar"]
+    expect(tab["span"]).to_contain_text("3 days")
 
 
 def test_the_pointer_picks_moves_and_adds_events(ward, open_tab):
@@ -451,7 +478,10 @@ def test_find_more_like_this_ranks_missed_seizures_and_saves_the_model(ward, ope
     tab.click("Find more like this")
     expect(tab["beside"]).to_be_visible()
     assert (ward.out / "P1/night_review.jsonl").read_bytes() == decisions
-    assert tab.selected[1] == "undecided"
+    assert tab.selected[1] == "suggestion"
+    expect(tab["progress"]).to_contain_text(f"also has {tab.statuses.count('suggestion')} suggestions")
+    expect(tab["subject"]).to_have_text("P1 (all decided)")
+    expect(tab["recording"]).to_have_text("P1/night.edf (all decided)")
     tab.press("a", "Space", "a", "Space", "r")
     tab.click("Save the model")
     tab.press("w")

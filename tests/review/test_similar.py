@@ -43,3 +43,18 @@ def test_a_second_reviewer_meets_the_firsts_suggestions_only_as_disagreements(wa
     bo.change(10, "accepted")
     assert bo.load(mode="compare").listed == [("disputed", 60, 70)]
     assert bo.state["findings"][0]["missed_by"] == ["Bo"]
+
+
+def test_a_search_keeps_the_candidates_listed_and_suggestions_count_only_once_decided(ann):
+    assert [(one["status"], one["onset_s"]) for one in ann.state["findings"]] == [
+        ("suggestion", 60),
+        ("suggestion", 80),
+        ("accepted", 10),
+        ("undecided", 35),
+    ]
+    assert [ann.state["subjects"][0][name] for name in ("n_events", "n_open")] == [2, 1]
+
+    ann.change(60, end_s=72)
+
+    assert ("undecided", 60, 72) in ann.listed
+    assert [ann.state["subjects"][0][name] for name in ("n_events", "n_open")] == [3, 2]

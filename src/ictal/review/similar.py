@@ -68,7 +68,7 @@ class Search:
     def items(self, stay: OpenStay) -> list[Item]:
         """Return the likeliest other seizures, best first, and then the reviewer's own events."""
         own = [file.review.own_findings(file.result.events, self._reviewer) for file in stay.files]
-        listed = [{one.id: one for one in findings if one.entries} for findings in own]
+        listed = [{one.id: one for one in findings} for findings in own]
         indices = {result.name: index for index, result in enumerate(stay.results)}
         ranks: dict[tuple[int, str], tuple[int, Candidate]] = {}
         for rank, candidate in enumerate(self._rank(stay)):

@@ -63,6 +63,11 @@ class Item:
     def first(self) -> Finding:
         return self.parts[0][1]
 
+    @property
+    def is_suggestion(self) -> bool:
+        """Whether only a search for similar events has it, so that it is stored and counted nowhere."""
+        return all(part.is_suggested and not part.entries for _, part in self.parts)
+
 
 class Opinion(NamedTuple):
     """What one reviewer made of an event, on the stay's timeline."""

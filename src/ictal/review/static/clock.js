@@ -22,6 +22,8 @@ const TICK_STEPS_S = [
   43200,
   DAY_S,
 ];
+const TICK_WIDTH = 75;
+const LABEL_WIDTH = 42;
 const DAY_FORMAT = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", day: "numeric", month: "short" });
 
 /**
@@ -133,4 +135,71 @@ export function ticks(stay, start_s, stop_s, limit) {
     }
   });
   return times;
+}
+
+/**
+ * Returns where a long gap is drawn short: the next recording's start, and the seconds that are left out.
+ * @param {Stay} stay
+ * @param {Span} zoom
+ */
+function cuts({ recordings }, { onset_s, end_s }) {
+  return recordings.flatMap((later, index) => {
+    const [earlier, time_s] = [recordings[index - 1], later.offset_s];
+    if (!earlier?.is_dated || !later.is_dated || time_s <= onset_s || time_s >= end_s) return [];
+    const skipped_s = onClock(later, time_s) - onClock(earlier, time_s);
+    return skipped_s > DAY_S ? [{ time_s, skipped_s }] : [];
+  });
+}
+
+/**
+ * Returns the time that passes in a view, with every gap at its true length.
+ * @param {Stay} stay
+ * @param {Span} zoom
+ */
+export const trueLength = (stay, zoom) =>
+  cuts(stay, zoom).reduce((sum, { skipped_s }) => sum + skipped_s, zoom.end_s - zoom.onset_s);
+
+/**
+ * Returns what is written along the timeline, and at which pixel from its left end. A date stands at each
+ * midnight and after each gap that is drawn short. Undated recordings have unrelated clocks, so in a view
+ * of several they get their numbers and no times.
+ * @param {Stay} stay
+ * @param {Span} zoom
+ * @param {number} width
+ */
+export function timelineLabels(stay, zoom, width) {
+  const { onset_s, end_s } = zoom;
+  const pixel = (/** @type {number} */ time_s) => ((time_s - onset_s) * width) / (end_s - onset_s);
+  const shown = stay.recordings.filter(
+    (one) => one.offset_s < end_s && one.offset_s + one.duration_s > onset_s,
+  );
+  const numbered = shown.length > 1 ? shown.filter(({ is_dated }) => !is_dated) : [];
+  const times = ticks(stay, onset_s, end_s, width / TICK_WIDTH).filter(
+    (time_s) => !numbered.length || recordingAt(stay, time_s).is_dated,
+  );
+  const midnights = times.filter(
+    (time_s) => recordingAt(stay, time_s).is_dated && formatClock(stay, time_s) === "00:00:00",
+  );
+  const days = new Set([...midnights, ...cuts(stay, zoom).map(({ time_s }) => time_s)]);
+
+  /** @type {{ kind: "day" | "time" | "number", text: string, time_s: number, x: number }[]} */
+  const labels = [];
+  for (const time_s of [...days].sort((a, b) => a - b)) {
+    // A date gives way to the one before it, as long as it stays beside its line.
+    const x = Math.max(pixel(time_s), (labels.at(-1)?.x ?? -Infinity) + LABEL_WIDTH);
+    if (x <= pixel(time_s) + LABEL_WIDTH)
+      labels.push({ kind: "day", text: formatDay(stay, time_s), time_s, x });
+  }
+  for (const { offset_s, duration_s } of numbered) {
+    const [left, right] = [Math.max(offset_s, onset_s), Math.min(offset_s + duration_s, end_s)].map(pixel);
+    const text = formatDay(stay, offset_s);
+    if (right - left > 20) labels.push({ kind: "number", text, time_s: offset_s, x: (left + right) / 2 });
+  }
+  for (const time_s of times) {
+    const [clock, x] = [formatClock(stay, time_s), pixel(time_s)];
+    if (labels.every((label) => Math.abs(label.x - x) >= LABEL_WIDTH))
+      labels.push({ kind: "time", text: end_s - onset_s > 900 ? clock.slice(0, -3) : clock, time_s, x });
+  }
+  const hasFirstDay = !numbered.length || recordingAt(stay, onset_s).is_dated;
+  return { firstDay: hasFirstDay ? formatDay(stay, onset_s) : "", labels };
 }

@@ -10,6 +10,7 @@ export const NOT_JUDGED = "#8d6e4f";
 export const CURSOR = "#7a3fc4";
 export const STATUS_COLOURS = {
   undecided: "#d98a00",
+  suggestion: "#0e8a9c",
   accepted: "#1a9850",
   rejected: "#7b848e",
   unsure: "#2b7bba",

@@ -1,6 +1,6 @@
 // Keeps the traces and the trends in step with where the reviewer is.
 
-import { formatClock, formatDay, formatElapsed, formatLength, recordingAt } from "./clock.js";
+import { formatClock, formatDay, formatElapsed, formatLength, recordingAt, trueLength } from "./clock.js";
 import { timeAxis } from "./pen.js";
 import {
   canvas,
@@ -132,8 +132,10 @@ function describePosition(stay) {
     `Cursor ${moment}, elapsed ${formatElapsed(elapsed_s)} (${elapsed_s.toFixed(1)} s)`;
   const { step_s = 0, window_s = 0, unjudged = [], hemispheres = [] } = trends.data ?? {};
   const sampled =
-    hemispheres.length && window_s < step_s ? `, ${window_s} s of each ${formatLength(step_s)}` : "";
-  element("span").textContent = `${formatLength(zoom.end_s - zoom.onset_s)}${sampled}`;
+    hemispheres.length && window_s < step_s
+      ? `. The EEG trends sample ${window_s} s in every ${formatLength(step_s)}: zoom in to see it all.`
+      : "";
+  element("span").textContent = `${formatLength(trueLength(stay, zoom))}${sampled}`;
   const reasons = Map.groupBy(unjudged, ({ reason }) => reason);
   const totals = [...reasons].map(([reason, spans]) => {
     return `${formatLength(spans.reduce((sum, span) => sum + span.end_s - span.onset_s, 0))} ${reason}`;

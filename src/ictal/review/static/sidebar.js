@@ -10,6 +10,9 @@ import { current, element, input, selectedFinding, view } from "./state.js";
  */
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
+/** @param {Finding} finding */
+const isSuggestion = ({ status }) => status === "suggestion";
+
 /** @param {string[]} cells */
 export function tableRow(cells) {
   const row = document.createElement("tr");
@@ -18,7 +21,7 @@ export function tableRow(cells) {
 }
 
 /** @param {State} state */
-export function describeProgress({ subjects, mode }) {
+export function describeProgress({ subjects, mode, findings }) {
   /** @type {Exclude<keyof Subject, "name">[]} */
   const fields = ["n_events", "n_open", "n_unsure", "n_problems", "n_unread"];
   const [n_events, n_open, n_unsure, n_problems, n_unread] = fields.map((field) =>
@@ -35,6 +38,8 @@ export function describeProgress({ subjects, mode }) {
   }
   if (n_unsure) sentences.push(`${n_unsure} unsure.`);
   if (n_problems) sentences.push(`${count(n_problems, "recording")} can't be opened.`);
+  const n_suggestions = findings.filter(isSuggestion).length;
+  if (n_suggestions) sentences.push(`The list also has ${count(n_suggestions, "suggestion")}.`);
   const isDone = n_events > 0 && n_open + n_unread + n_problems === 0;
   return { text: sentences.join(" "), share: (n_events - n_open) / (n_events + n_unread || 1), isDone };
 }
@@ -51,9 +56,9 @@ function describeSubject({ name, n_events, n_open, n_problems, n_unread }) {
 
 /**
  * @param {Recording} recording
- * @param {Finding[]} findings that start in it
+ * @param {Finding[]} findings that have a part in it
  */
-function describeRecording({ name, problem, is_reviewed }, findings = []) {
+function describeRecording({ name, problem, is_reviewed }, findings) {
   const n_open = findings.filter(({ is_open }) => is_open).length;
   if (problem) return `${name} (can't be opened)`;
   if (n_open) return `${name} (${n_open} left)`;
@@ -151,10 +156,13 @@ export function showState() {
     subjects.map((subject) => [describeSubject(subject), subject.name]),
     stay.subject,
   );
-  const starting = Map.groupBy(findings, ({ onset_s }) => recordingAt(stay, onset_s));
+  /** @type {Finding[][]} */
+  const within = stay.recordings.map(() => []);
+  for (const finding of findings.filter((one) => !isSuggestion(one)))
+    for (const index of finding.recordings) within[index].push(finding);
   offer(
     "recording",
-    stay.recordings.map((one, index) => [describeRecording(one, starting.get(one)), `${index}`]),
+    stay.recordings.map((one, index) => [describeRecording(one, within[index]), `${index}`]),
     "",
   );
   element("events").replaceChildren(...findings.map((finding) => findingRow(stay, finding)));

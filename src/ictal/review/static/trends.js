@@ -1,6 +1,6 @@
 // Paints the timeline: events, probability, time not judged, aEEG, spectrograms and asymmetry.
 
-import { formatClock, formatDay, ticks } from "./clock.js";
+import { timelineLabels } from "./clock.js";
 import {
   decodeBytes,
   FAINT,
@@ -164,35 +164,21 @@ function lanesOf({ hemispheres, threshold, top_hz }) {
 }
 
 /**
- * Midnights are written as dates. Undated recordings have unrelated clocks, so in a view of several no time is.
  * @param {Pen} pen
  * @param {Axis} axis
  * @param {Stay} stay
  * @param {Span} zoom
  */
-function drawTimes(pen, axis, stay, { onset_s, end_s }) {
+function drawTimes(pen, axis, stay, zoom) {
   const floor = pen.height - AXIS_HEIGHT;
-  const shown = stay.recordings.filter(
-    (one) => one.offset_s < end_s && one.offset_s + one.duration_s > onset_s,
-  );
   const y = floor + 10;
-  if (shown.length > 1 && shown.some(({ is_dated }) => !is_dated)) {
-    for (const { offset_s, duration_s } of shown) {
-      const left = Math.max(axis.x(offset_s), LEFT);
-      const right = Math.min(axis.x(offset_s + duration_s), LEFT + axis.width);
-      if (right - left > 20)
-        pen.write(formatDay(stay, offset_s), (left + right) / 2, y, { align: "center", size: 11 });
-    }
-    return;
+  const { firstDay, labels } = timelineLabels(stay, zoom, axis.width);
+  for (const { kind, text, time_s, x } of labels) {
+    if (kind === "day") pen.box(`${INK}66`, Math.round(axis.x(time_s)), 0, 1, floor + 3);
+    if (kind === "time") pen.box(FAINT, Math.round(axis.x(time_s)), floor, 1, 3);
+    pen.write(text, LEFT + x, y, { align: "center", size: 11, bold: kind === "day" });
   }
-  for (const time_s of ticks(stay, onset_s, end_s, axis.width / 75)) {
-    const clock = formatClock(stay, time_s);
-    const day = clock === "00:00:00" && shown[0]?.is_dated && formatDay(stay, time_s);
-    const text = day || (end_s - onset_s > 900 ? clock.slice(0, -3) : clock);
-    pen.box(day ? `${INK}66` : FAINT, Math.round(axis.x(time_s)), day ? 0 : floor, 1, day ? floor + 3 : 3);
-    pen.write(text, axis.x(time_s), y, { align: "center", size: 11, bold: Boolean(day) });
-  }
-  pen.write(formatDay(stay, onset_s), LEFT - 30, y, { align: "right", size: 11, bold: true });
+  pen.write(firstDay, LEFT - 30, y, { align: "right", size: 11, bold: true });
 }
 
 /**

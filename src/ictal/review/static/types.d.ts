@@ -1,7 +1,7 @@
 // What the server sends. Times are seconds on the subject's timeline, unless they are said to be on a clock.
 
 type Mode = "own" | "similar" | "compare";
-type Status = "accepted" | "rejected" | "undecided" | "unsure" | "disputed";
+type Status = "accepted" | "rejected" | "undecided" | "unsure" | "disputed" | "suggestion";
 
 interface Span {
   onset_s: number;
@@ -18,6 +18,8 @@ interface Finding extends Opinion {
   id: string;
   /** Changes with every decision, so that the server can refuse one made on an outdated view. */
   version: string;
+  /** The index of each recording that it runs through. */
+  recordings: number[];
   time: string;
   confidence: number | null;
   channels: string[];
