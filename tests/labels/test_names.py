@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from ictal.datasets.segments import read_groups
@@ -33,3 +34,19 @@ def test_a_no_break_space_in_a_groups_file_makes_no_new_group(tmp_path):
     clips = [tmp_path / f"{name}.txt" for name in ("clip a", "b", "c")]
 
     assert read_groups(tmp_path / "groups.csv", clips).tolist() == [0, 0, 1]
+
+
+def test_the_command_takes_two_spellings_for_one_group(tmp_path, run_ictal):
+    rng, rows = np.random.default_rng(0), ["file,group"]
+    for number in range(8):
+        (folder := tmp_path / "clips" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        np.savetxt(folder / f"{number}.txt", rng.normal(scale=30, size=400))
+        rows.append(f"{number}.txt,{['Anna B', 'Anna\u00a0B.'][number // 4]}")
+    (tmp_path / "groups.csv").write_text("\n".join(rows), "utf-8")
+
+    result = run_ictal(
+        "segments", "evaluate", tmp_path / "clips", "--rate", 100, "--groups", tmp_path / "groups.csv"
+    )
+
+    # With one group there is nobody to leave out.
+    assert (result.exit_code, "group" in result.stderr) == (1, True)
