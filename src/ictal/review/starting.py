@@ -12,7 +12,7 @@ from ictal.datasets.reading import StudyOptions, open_study
 from ictal.detection.result import Detection
 from ictal.detection.results import Result, Results, output_stem
 from ictal.errors import IctalError, LabelError, OptionError, explain, report_failures
-from ictal.evaluation.score import EventList, compare
+from ictal.evaluation.pairing import EventList, compare
 from ictal.events.event import Event, of_kind, union
 from ictal.events.spans import cut
 from ictal.labels.record import Record
